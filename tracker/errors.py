@@ -1,0 +1,35 @@
+"""Errors that users can cure. Each message is one line that names the cause and the cure."""
+
+from collections.abc import Collection
+from difflib import get_close_matches
+from importlib import import_module
+from types import ModuleType
+
+
+class TrackerError(Exception):
+    """A failure that the command line prints as one line, without a traceback."""
+
+
+class InputError(TrackerError, ValueError):
+    """A value or a file that cannot be used."""
+
+
+class MissingDependencyError(TrackerError, ImportError):
+    """A package or a system library that is not installed."""
+
+
+def unknown(what: str, name: object, choices: Collection[str]) -> InputError:
+    """The error for a name that is not among `choices`, with the nearest one if it looks misspelt."""
+    nearest = get_close_matches(str(name).lower(), choices, n=1)
+    cure = f"did you mean {nearest[0]!r}?" if nearest else f"choose from {', '.join(choices)}"
+    return InputError(f"unknown {what} {name!r}; {cure}")
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """Import a module that comes with an optional extra."""
+    try:
+        return import_module(module)
+    except ModuleNotFoundError as error:
+        raise MissingDependencyError(
+            f'{error.name} is not installed; run: pip install "numba-tracker[{extra}]"'
+        ) from error

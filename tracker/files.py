@@ -1,0 +1,48 @@
+"""Outputs that appear whole or not at all, and never in place of an input."""
+
+import os
+import secrets
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from tracker.errors import InputError
+
+StrPath = str | os.PathLike[str]
+
+
+@contextmanager
+def replacing(path: StrPath) -> Iterator[Path]:
+    """Yield a draft, with the same suffix, that takes the place of `path` if the block ends well."""
+    if Path(path).is_dir():
+        raise InputError(f"cannot write {path}: it is a folder; give a file name")
+    if Path(path).exists() and not Path(path).is_file():
+        yield Path(path)  # A pipe or a device is written to, not replaced.
+        return
+    target = Path(path).resolve()
+    if target.exists() and not os.access(target, os.W_OK):
+        raise InputError(f"cannot write {path}: it is read-only; choose another name")
+    draft = target.with_name(f".partial-{secrets.token_hex(4)}{Path(path).suffix}")
+    try:
+        draft.touch(mode=target.stat().st_mode if target.exists() else 0o666, exist_ok=False)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}; choose a writable folder") from error
+    try:
+        yield draft
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def check_distinct(inputs: Iterable[StrPath | None], outputs: Iterable[StrPath | None]) -> None:
+    """Refuse an output that is an input or another output, under whatever name."""
+    taken = {_identity(path): "an input" for path in inputs if path is not None}
+    for path in filter(None, outputs):
+        if (identity := _identity(path)) in taken:
+            raise InputError(f"{path} is also {taken[identity]}; give the output another name")
+        taken[identity] = "another output"
+
+
+def _identity(path: StrPath) -> object:
+    file = Path(path).resolve()
+    return (file.stat().st_dev, file.stat().st_ino) if file.exists() else file

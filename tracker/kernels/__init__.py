@@ -1,0 +1,1 @@
+"""Compiled loops over arrays and numbers. Nothing outside this package imports Numba."""

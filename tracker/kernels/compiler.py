@@ -1,0 +1,90 @@
+"""How kernels are compiled and cached. Every compile option is set here."""
+
+import hashlib
+import logging
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core.caching import FunctionCache, NullCache
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# NumPy's error model drops the test before each division, which would stop loops from vectorising.
+# Without the runtime (NRT) arrays are not reference-counted, so kernels cannot allocate: callers do.
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+
+
+def inlined(function: Function) -> Function:
+    """A small function that only kernels call, merged into its callers."""
+    return cast(Function, numba.njit(function, forceinline=True, no_cpython_wrapper=True, **_OPTIONS))
+
+
+def subroutine(function: Function) -> Function:
+    """A larger function that only kernels call, compiled once for all its callers."""
+    return cast(Function, numba.njit(function, no_cpython_wrapper=True, **_OPTIONS))
+
+
+def kernel(function: Function) -> Function:
+    """A function that Python calls. It releases the GIL, and its machine code is kept on disk."""
+    dispatcher = numba.njit(function, nogil=True, **_OPTIONS)
+    if not numba.config.DISABLE_JIT:
+        try:
+            dispatcher._cache = _SourceCache(function)
+        except RuntimeError:  # No cache folder is writable.
+            dispatcher._cache = _NoCache()
+    return cast(Function, dispatcher)
+
+
+def bind(function: Function, *examples: object) -> Function:
+    """A kernel's machine code for arguments like `examples`, without Numba's look at each call's types.
+
+    That look costs more than tracking a small frame. The caller answers for every dtype, rank and layout.
+    """
+    if numba.config.DISABLE_JIT:
+        return function
+    return cast(Any, function).compile(tuple(map(numba.typeof, examples)))
+
+
+class _SourceCache(FunctionCache):
+    """Numba's disk cache, made stale by an edit to a callee in another file too."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self._cache_file._source_stamp = _digest(Path(function.__code__.co_filename))
+
+    def _index_key(self, signature: object, codegen: object) -> object:
+        return super()._index_key(signature, codegen), bool(numba.config.BOUNDSCHECK)
+
+    def load_overload(self, signature: object, context: object) -> object:
+        compiled = super().load_overload(signature, context)
+        if compiled is None:
+            _announce("This takes some seconds, on first use only.")
+        return compiled
+
+    def save_overload(self, signature: object, compiled: object) -> None:
+        with suppress(OSError):  # A full disk costs another compile, not this run.
+            super().save_overload(signature, compiled)
+
+
+class _NoCache(NullCache):
+    def load_overload(self, signature: object, context: object) -> None:
+        _announce("Set NUMBA_CACHE_DIR to a writable folder to do this only once.")
+
+
+@cache
+def _digest(file: Path) -> str:
+    """Of a file's source and of every kernel module that it imports, at any depth."""
+    source = file.read_text(encoding="utf-8")
+    modules = re.findall(r"^from tracker\.kernels\.(\w+) import", source, re.MULTILINE)
+    imported = "".join(_digest(Path(__file__).with_name(f"{module}.py")) for module in modules)
+    return hashlib.sha256((source + imported).encode()).hexdigest()
+
+
+@cache
+def _announce(advice: str) -> None:
+    logging.getLogger("tracker").warning("Compiling tracker's kernels for this machine. %s", advice)
