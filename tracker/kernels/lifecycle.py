@@ -1,0 +1,91 @@
+"""A track's life: birth, confirmation, its class, standing still, and its end."""
+
+import numpy as np
+
+from tracker.kernels.compiler import inlined
+from tracker.kernels.overlap import Box
+from tracker.kernels.state import HEIGHT, WIDTH, X, Y, Record
+
+STILL_SECONDS = 2.0  # in one place before a track counts as stationary
+STILL_SIDES = 0.25  # how far it may wander meanwhile
+PATIENCE = 2.0  # seconds of extra life for each second that it has been stationary
+MIN_GAP_SECONDS = 1.0  # A pause this short between two frames ends no track by itself.
+MAX_VOTES = 200.0  # An old verdict on the class can still be overturned.
+
+
+@inlined
+def is_stationary(track: Record) -> bool:
+    return track.seen - track.still_since >= STILL_SECONDS
+
+
+@inlined
+def lifetime(settings: Record, track: Record) -> float:
+    """Seconds that the track may go unseen."""
+    if track.id == 0:
+        return settings.tentative_seconds
+    earned = settings.lost_seconds + PATIENCE * (track.seen - track.still_since - STILL_SECONDS)
+    return max(settings.lost_seconds, min(earned, settings.parked_seconds))
+
+
+@inlined
+def is_overdue(settings: Record, scene: Record, track: Record, now: float) -> bool:
+    """Whether the track's time ran out between frames, so that it may not be matched any more."""
+    unseen = now - track.seen - 1.5 * scene.period
+    return unseen > MIN_GAP_SECONDS and unseen > lifetime(settings, track)
+
+
+@inlined
+def begin(track: Record, scene: Record, detection: Record, box: Box) -> None:
+    scene.serials += 1
+    track.id, track.serial, track.hits, track.evidence = 0, scene.serials, 0, 0.0
+    track.born = track.still_since = scene.time
+    track.first_x1, track.first_y1, track.first_x2, track.first_y2 = box
+    track.still_x, track.still_y = (box[0] + box[2]) / 2, (box[1] + box[3]) / 2
+    track.label = track.rival_label = detection.label
+    track.votes = track.rival_votes = 0.0
+    track.confidence = detection.confidence
+
+
+@inlined
+def note_sighting(settings: Record, track: Record, axes: np.ndarray, detection: Record, now: float) -> None:
+    track.hits += 1
+    track.seen, track.score = now, detection.score
+    track.confidence += settings.confidence_rate * (detection.confidence - track.confidence)
+    _vote(track, detection)
+    x, y = axes[X].position, axes[Y].position
+    if (abs(x - track.still_x) > STILL_SIDES * axes[WIDTH].position) | (
+        abs(y - track.still_y) > STILL_SIDES * axes[HEIGHT].position
+    ):
+        track.still_x, track.still_y, track.still_since = x, y, now
+
+
+@inlined
+def _vote(track: Record, detection: Record) -> None:
+    """Scores are summed for the leading class and one rival; a third class wears the rival down."""
+    if detection.label == track.label:
+        track.votes += detection.score
+    elif detection.label == track.rival_label:
+        track.rival_votes += detection.score
+    elif detection.score < track.rival_votes:
+        track.rival_votes -= detection.score
+    else:
+        track.rival_label, track.rival_votes = detection.label, detection.score
+    if track.rival_votes > track.votes:
+        track.label, track.rival_label = track.rival_label, track.label
+        track.votes, track.rival_votes = track.rival_votes, track.votes
+    if track.votes > MAX_VOTES:
+        track.votes, track.rival_votes = track.votes / 2, track.rival_votes / 2
+
+
+@inlined
+def confirm_if_proven(settings: Record, scene: Record, track: Record, evidence: float) -> None:
+    """Add one sighting's evidence, and give the track an id once there is enough."""
+    track.evidence += evidence
+    if scene.frames == 0:
+        proven = track.score >= settings.opening_score and track.evidence >= settings.opening_evidence
+    else:
+        seen_enough = track.hits >= settings.confirm_hits or track.score >= settings.sure_score
+        proven = seen_enough and track.evidence >= settings.confirm_evidence
+    if proven:
+        scene.last_id += 1
+        track.id = scene.last_id

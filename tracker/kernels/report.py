@@ -1,0 +1,49 @@
+"""A frame's result, as rows of eight numbers, so that Python takes it in one copy.
+
+Row 0 holds the counts. Each track then has two rows: the public columns, and its details. Ended ids follow.
+"""
+
+import numpy as np
+
+from tracker.kernels.compiler import inlined
+from tracker.kernels.lifecycle import is_stationary
+from tracker.kernels.overlap import Box
+from tracker.kernels.state import X, Y, Record
+
+TRACK_COUNT, ENDED_COUNT, INVALID_COUNT = range(3)
+ID, SCORE, CLASS, DETECTION_INDEX = range(4, 8)  # after the box
+VELOCITY_X, VELOCITY_Y, AGE, STATIONARY = range(4, 8)  # after the first box
+
+
+@inlined
+def report_track(
+    report: np.ndarray, place: int, track: Record, axes: np.ndarray, box: Box, row: int, now: float
+) -> None:
+    public, details = report[1 + 2 * place], report[2 + 2 * place]
+    public[0], public[1], public[2], public[3] = box
+    public[ID], public[SCORE], public[CLASS], public[DETECTION_INDEX] = (
+        track.id,
+        track.score,
+        track.label,
+        row,
+    )
+    details[0], details[1], details[2], details[3] = (
+        track.first_x1,
+        track.first_y1,
+        track.first_x2,
+        track.first_y2,
+    )
+    details[VELOCITY_X], details[VELOCITY_Y] = axes[X].velocity, axes[Y].velocity
+    details[AGE], details[STATIONARY] = now - track.born, is_stationary(track)
+
+
+@inlined
+def report_ended(report: np.ndarray, tracks: int, place: int, track_id: int) -> None:
+    report[1 + 2 * tracks + (place >> 3), place & 7] = track_id
+
+
+@inlined
+def close_report(report: np.ndarray, tracks: int, ended: int, invalid: int) -> int:
+    """Returns the number of rows in use."""
+    report[0, TRACK_COUNT], report[0, ENDED_COUNT], report[0, INVALID_COUNT] = tracks, ended, invalid
+    return 1 + 2 * tracks + ((ended + 7) >> 3)

@@ -1,0 +1,65 @@
+"""Brings what callers pass to the one form that the kernels take."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from tracker.errors import InputError
+
+NO_ROWS = np.empty((0, 6))
+MAX_ZOOM = 100.0
+
+
+def as_numbers(values: Any, what: str) -> np.ndarray:
+    try:
+        return np.asarray(values, dtype=np.float64)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InputError(f"{what} must be numbers, in rows of one length: {error}") from None
+
+
+def detection_rows(detections: Any) -> np.ndarray:
+    """Any array-like, tensor, supervision `Detections` or Ultralytics `Boxes`, as float64 rows."""
+    if not isinstance(detections, np.ndarray | list):
+        detections = _unwrapped(detections)
+    rows = as_numbers(detections, "detections")
+    if rows.ndim == 2:
+        return rows
+    if rows.shape == (0,):
+        return NO_ROWS
+    raise shape_error(rows.shape)
+
+
+def shape_error(shape: tuple[int, ...]) -> InputError:
+    cure = "wrap a single box in a list, and give [] for none" if len(shape) < 2 else "give one row per box"
+    return InputError(
+        f"detections must have shape (N, 4), (N, 5) or (N, 6), x1, y1, x2, y2[, score[, class]], not {shape}; {cure}"
+    )
+
+
+def camera_matrices(motion: ArrayLike, ndim: int) -> np.ndarray:
+    """Checked 2x3 affine maps: one if `ndim` is 2, one per frame if it is 3."""
+    matrices = as_numbers(motion, "camera_motion")
+    if matrices.ndim != ndim or matrices.shape[-2:] != (2, 3):
+        raise InputError(f"camera_motion must be a 2x3 matrix per frame, not of shape {matrices.shape}")
+    with np.errstate(all="ignore"):
+        areas = matrices[..., 0, 0] * matrices[..., 1, 1] - matrices[..., 0, 1] * matrices[..., 1, 0]
+    if not (np.isfinite(matrices).all() and ((areas > MAX_ZOOM**-2) & (areas < MAX_ZOOM**2)).all()):
+        raise InputError(
+            "camera_motion must be finite and neither flatten nor mirror the picture; "
+            "for no motion pass None or [[1, 0, 0], [0, 1, 0]]"
+        )
+    return np.ascontiguousarray(matrices)
+
+
+def _unwrapped(detections: Any) -> Any:
+    """Other libraries' objects are known by their attributes, so that none has to be imported."""
+    if hasattr(detections, "xyxy"):
+        names = ("conf", "cls") if hasattr(detections, "conf") else ("confidence", "class_id")
+        rows = np.empty((len(detections.xyxy), 6))
+        rows[:, :4] = _unwrapped(detections.xyxy)
+        for column, name, missing in zip((4, 5), names, (1, 0), strict=True):
+            values = getattr(detections, name)
+            rows[:, column] = missing if values is None else _unwrapped(values)
+        return rows
+    return detections.detach().cpu().double().numpy() if hasattr(detections, "detach") else detections

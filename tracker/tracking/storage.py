@@ -1,0 +1,68 @@
+"""Saved trackers: a zip, for its checksum, around one JSON document. Nothing in it is code."""
+
+import json
+import zipfile
+import zlib
+from typing import IO, Any
+
+import numpy as np
+
+from tracker.errors import InputError
+from tracker.kernels.state import Engine, new_engine, resized
+from tracker.tracking.refusals import MAX_TRACKS
+from tracker.tracking.settings import pack, resolve
+
+FORMAT_VERSION = 1
+MEMBER = "tracker.json"
+MAX_BYTES = 2**29  # unpacked
+
+
+def write(file: IO[bytes], settings: dict[str, Any], engine: Engine) -> None:
+    document = {"version": FORMAT_VERSION, "settings": settings}
+    for name, records in _kept_arrays(engine).items():
+        document[name] = {field: records[field].tolist() for field in records.dtype.names or ()}
+    with zipfile.ZipFile(file, "w") as archive:
+        archive.writestr(zipfile.ZipInfo(MEMBER), json.dumps(document), zipfile.ZIP_DEFLATED, 1)
+
+
+def read(file: IO[bytes], name: str) -> tuple[dict[str, Any], Engine]:
+    try:
+        with zipfile.ZipFile(file) as archive:
+            if archive.getinfo(MEMBER).file_size > MAX_BYTES:
+                raise ValueError(f"it unpacks to over {MAX_BYTES:,} bytes")
+            with archive.open(MEMBER) as member:
+                document = json.loads(member.read(MAX_BYTES))
+        if (version := document["version"]) == FORMAT_VERSION:
+            return _restored(document)
+    except (zipfile.BadZipFile, zlib.error, OSError, EOFError, LookupError, TypeError, ValueError,
+            AttributeError, OverflowError, RuntimeError) as error:  # fmt: skip
+        raise InputError(f"{name} is damaged or is not a saved tracker ({error}); start a new one") from None
+    raise InputError(
+        f"{name} has format version {version!r}, which is newer than this release; upgrade tracker"
+    )
+
+
+def _kept_arrays(engine: Engine) -> dict[str, np.ndarray]:
+    count = engine.scene[0].tracks
+    return {
+        "scene": engine.scene,
+        "habits": engine.habits,
+        "tracks": engine.tracks[:count],
+        "filters": engine.filters[:count].reshape(-1),
+    }
+
+
+def _restored(document: dict[str, Any]) -> tuple[dict[str, Any], Engine]:
+    """The number of tracks is the only stored value that kernels use as an index, so it is checked first."""
+    settings = resolve("default", document["settings"])
+    count = len(document["tracks"]["id"])
+    if document["scene"]["tracks"] != [count] or count > MAX_TRACKS:
+        raise ValueError("its number of tracks is wrong")
+    engine = resized(new_engine(pack(settings)), count, 0, 0)
+    engine.scene[0].tracks = count
+    for name, records in _kept_arrays(engine).items():
+        for field in records.dtype.names or ():
+            records[field] = np.reshape(document[name][field], records.shape)
+            if not np.isfinite(records[field]).all():
+                raise ValueError(f"{name}.{field} is not finite")
+    return settings, engine
