@@ -1,0 +1,176 @@
+"""The cells of a CSV, MOT text or JSON Lines file, as columns of numbers. Polars does the parsing."""
+
+import codecs
+import io
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from tracker.errors import InputError
+from tracker.files import StrPath
+from tracker.formats.columns import MOT_COLUMNS, roles_from_header
+from tracker.formats.layout import Layout, find_layout
+
+MAX_FILE_BYTES = 4 << 30
+HEAD_BYTES = 1 << 16
+MAX_TITLE_LINES = 200
+NAMED = ("class", "class_name")  # The columns that may hold words.
+SURPLUS, LINE = "surplus", "line"
+PARSE_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Columns by role, and the line of each row. Only the columns in NAMED have gaps or text."""
+
+    name: str
+    columns: pl.DataFrame
+    header: list[str]  # empty for MOT text
+
+    def __contains__(self, role: str) -> bool:
+        return role in self.columns
+
+    def __getitem__(self, role: str) -> np.ndarray:
+        return self.columns[role].to_numpy()
+
+    def refuse(self, faulty: pl.Expr | np.ndarray, role: str, problem: str) -> None:
+        """Raise for the first faulty row, if there is one."""
+        mask = self.columns.select(faulty).to_series() if isinstance(faulty, pl.Expr) else faulty
+        if mask.any():
+            row = self.columns.filter(mask).row(0, named=True)
+            value = row[role]
+            shown = f"{value:.12g}" if isinstance(value, float) else repr(value)[:40] if value else "empty"
+            raise InputError(f"{self.name}, line {row[LINE]}: {role} is {shown}, {problem}")
+
+
+def read_bytes(path: StrPath) -> bytes:
+    """A UTF-8 file without its byte-order mark."""
+    try:
+        if Path(path).stat().st_size > MAX_FILE_BYTES:
+            raise InputError(f"{path} is over the limit of {MAX_FILE_BYTES >> 30} GiB; split it")
+        if Path(path).is_char_device():
+            raise InputError(f"{path} is a device; give a file")
+        content = Path(path).read_bytes()
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}; check the path") from error
+    return content.removeprefix(codecs.BOM_UTF8)
+
+
+def read_cells(path: StrPath) -> Cells:
+    name, content = str(path), read_bytes(path)
+    if b"\n" not in content[:HEAD_BYTES]:
+        content = content.replace(b"\r", b"\n")
+    head = content[:HEAD_BYTES].decode(errors="replace")
+    if "\0" in head or head.startswith("\ufffd"):
+        raise InputError(f"{name} is not UTF-8 text; save it as CSV UTF-8")
+    if not content.strip():
+        return Cells(name, pl.DataFrame(schema=dict.fromkeys((LINE, *MOT_COLUMNS[:7]), pl.Float64)), [])
+    try:
+        if re.match(r'\s*\{\s*"', head):
+            return _read_json_lines(name, content)
+        return _read_delimited(name, content, head)
+    except PARSE_ERRORS as error:
+        cause = str(error).partition("\n")[0][:100]
+        raise InputError(f"cannot read {name}: {cause!r}; repair it, or save it again as UTF-8") from error
+
+
+def _read_delimited(name: str, content: bytes, head: str) -> Cells:
+    layout = find_layout(head.replace("\r", "").split("\n")[:MAX_TITLE_LINES], name)
+    if layout.separator == " " and re.search(r"(?m)^ |  ", head):
+        content = re.sub(rb"(?m)^ +|(?<= ) +", b"", content)
+    # Semicolons come with decimal commas, and then a point may be a mark of thousands.
+    semicolons = layout.separator == ";"
+    if not semicolons or ("." not in head and re.search(r";0,\d|\d,\d\d?;", head) and b"." not in content):
+        try:
+            columns = _parse(content, layout, as_text=False)
+            if not any(columns[role].has_nulls() for role in layout.roles) and not columns[SURPLUS].count():
+                return Cells(name, columns.drop(SURPLUS), layout.header)
+        except PARSE_ERRORS:
+            pass
+    return _tidy(Cells(name, _parse(content, layout, as_text=True), layout.header), layout)
+
+
+def _parse(content: bytes, layout: Layout, as_text: bool) -> pl.DataFrame:
+    """One more column than the table has catches the rows that are too long."""
+    roles = {position: role for role, position in layout.roles.items()} | {layout.width: SURPLUS}
+    schema = {
+        roles.get(position, f"unused {position}"): pl.String
+        if as_text or roles.get(position) in (None, "class_name", SURPLUS)
+        else pl.Float64
+        for position in range(layout.width + 1)
+    }
+    table = pl.scan_csv(
+        content,
+        has_header=False,
+        schema=schema,
+        separator=layout.separator,
+        decimal_comma=layout.separator == ";",
+        skip_lines=layout.skipped_lines,
+        row_index_name=LINE,
+        row_index_offset=layout.skipped_lines + 1,
+        missing_columns="insert",
+        extra_columns="ignore",
+        truncate_ragged_lines=True,
+        raise_if_empty=False,
+    )
+    return table.select(LINE, *roles.values()).collect()
+
+
+def _tidy(cells: Cells, layout: Layout) -> Cells:
+    """The slower way, for a table with padding, empty rows, comments, a repeated header or a fault."""
+    text = pl.col(pl.String)
+    first = min(layout.roles, key=layout.roles.__getitem__)
+    skipped = pl.all_horizontal(text.is_null()) | pl.col(first).str.starts_with("#")
+    if layout.header:
+        skipped |= pl.col("frame") == layout.header[layout.roles["frame"]]
+    columns = cells.columns.with_columns(text.str.strip_chars(' \t\r"\xa0\x1a\ufeff').replace("", None))
+    cells = Cells(cells.name, columns.filter(~skipped.fill_null(False)), cells.header)
+    if cells.columns[SURPLUS].count():
+        line = cells.columns.drop_nulls(SURPLUS)[LINE][0]
+        raise InputError(
+            f"{cells.name}, line {line}: more than the table's {layout.width} columns;"
+            " look for a lost line end or a decimal comma"
+        )
+    return _to_numbers(Cells(cells.name, cells.columns.drop(SURPLUS), cells.header), layout.separator)
+
+
+def _to_numbers(cells: Cells, separator: str) -> Cells:
+    roles = [role for role in cells.columns.columns if role not in (LINE, *NAMED)]
+    marks = {mark: [role for role in roles if _has(cells, role, re.escape(mark))] for mark in ",."}
+    if marks[","] and marks["."]:
+        mark = min(marks, key=lambda mark: len(marks[mark]))
+        faulty = pl.col(marks[mark][0]).str.contains(mark, literal=True)
+        cells.refuse(faulty, marks[mark][0], "but numbers here use both , and .; use one decimal mark only")
+    if marks[","] or (marks["."] and separator == ";"):
+        _refuse_thousands(cells, marks[","] or marks["."])
+    numbers = pl.col(roles).str.replace(",", ".", literal=True) if marks[","] else pl.col(roles)
+    converted = cells.columns.with_columns(numbers.cast(pl.Float64, strict=False))
+    for role in roles:
+        if converted[role].has_nulls():
+            cells.refuse(converted[role].is_null().to_numpy(), role, "not a number; mend or delete the line")
+    return Cells(cells.name, converted, cells.header)
+
+
+def _has(cells: Cells, role: str, pattern: str) -> bool:
+    return bool(cells.columns[role].str.contains(pattern).any())
+
+
+def _refuse_thousands(cells: Cells, marked: list[str]) -> None:
+    """Among whole numbers under 1000, 1,234 may be either of two values."""
+    for role in marked:
+        grouped = pl.col(role).str.contains(r"^-?[1-9]\d{0,2}[.,]\d{3}$")
+        small = pl.col(role).str.contains(r"^-?\d{1,3}$")
+        if cells.columns.select((grouped | small).all() & small.any()).item():
+            cells.refuse(grouped, role, "a decimal or a thousand; save numbers without a mark of thousands")
+
+
+def _read_json_lines(name: str, content: bytes) -> Cells:
+    keys = pl.read_ndjson(io.BytesIO(content.lstrip().partition(b"\n")[0])).columns
+    roles = roles_from_header(keys, f"{name}, first object")
+    schema = {keys[position]: pl.String for position in roles.values()}
+    columns = pl.read_ndjson(io.BytesIO(content), schema=schema)
+    columns = columns.select(**{role: pl.nth(index) for index, role in enumerate(roles)})
+    return _to_numbers(Cells(name, columns.with_row_index(LINE, 1), keys), ",")

@@ -1,0 +1,73 @@
+"""A MOTChallenge folder: sequences with seqinfo.ini, det/det.txt and gt/gt.txt."""
+
+import configparser
+import math
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from tracker.errors import InputError
+from tracker.files import StrPath
+from tracker.formats.cells import read_bytes, read_cells
+from tracker.formats.detections import detections_in
+from tracker.formats.truth import Truth, align_frames, read_truth
+
+TRUTH_FILE, DETECTIONS_FILE, INFO_FILE = "gt/gt.txt", "det/det.txt", "seqinfo.ini"
+
+
+class Sequence(NamedTuple):
+    name: str
+    fps: float
+    length: int  # in frames
+    detections: np.ndarray  # (R, 7) as `read_detections` gives them
+    truth: Truth
+    folder: Path
+
+
+def find_sequences(folder: StrPath) -> list[Path]:
+    """The folder itself if it is one sequence, else the sequences in it."""
+    root = Path(folder)
+    if not root.is_dir():
+        raise InputError(f"{folder} is not a folder; give one of sequences, each with {TRUTH_FILE}")
+    if (root / TRUTH_FILE).is_file():
+        return [root.resolve()]
+    if found := sorted(path.parent.parent for path in root.glob(f"*/{TRUTH_FILE}")):
+        return found
+    raise InputError(f"{folder} has no sequence; give a folder that holds NAME/{TRUTH_FILE}")
+
+
+def read_sequences(
+    folder: StrPath, fps: float | None = None, rules: str = "auto", first_frame: int | None = None
+) -> list[Sequence]:
+    """Every sequence's detections and truth. `fps` stands in for the frame rate of seqinfo.ini."""
+    sequences = []
+    for path in find_sequences(folder):
+        rate = fps or read_info(path, "frameRate")
+        if rate is None:
+            raise InputError(f"{path} has no frame rate; put frameRate in its {INFO_FILE}, or give --fps")
+        cells = read_cells(path / DETECTIONS_FILE)
+        truth, frames = align_frames(read_truth(path / TRUTH_FILE, rules), cells, first_frame)
+        last = max(frames.max(initial=0), truth.frames.max(initial=0))
+        length = int(max(read_info(path, "seqLength") or 0, last + 1))
+        sequences.append(Sequence(path.name, rate, length, detections_in(cells, frames).rows, truth, path))
+    return sequences
+
+
+def read_info(folder: Path, key: str) -> float | None:
+    """A number from a sequence's seqinfo.ini, if it has one."""
+    if not (path := folder / INFO_FILE).exists():
+        return None
+    parser = configparser.ConfigParser(interpolation=None, inline_comment_prefixes=("#", ";"))
+    try:
+        parser.read_string(read_bytes(path).decode(), str(path))
+        values = [section[key] for section in parser.values() if key in section]
+        number = float(values[0].strip("\"'").replace(",", ".")) if values else None
+    except (configparser.Error, ValueError) as error:
+        cause = " ".join(str(error).split())[:200]
+        raise InputError(
+            f"cannot read {key} in {path}: {cause}; write {key}=NUMBER under [Sequence]"
+        ) from error
+    if number is not None and not 0 < number < math.inf:
+        raise InputError(f"{path}: {key} is {number:g}; give a number above 0")
+    return number

@@ -1,0 +1,120 @@
+"""A table's cells as frames, boxes, ids, scores and classes, checked so that none is misread."""
+
+import numpy as np
+import polars as pl
+
+from tracker.errors import InputError
+from tracker.formats.cells import NAMED, Cells
+from tracker.formats.columns import BOX_COLUMNS, HEADER_ADVICE
+from tracker.formats.spreadsheet import from_text
+
+MAX_FRAME = 2**31 - 1
+MAX_ID = 2**53 - 1  # Larger whole numbers would merge as floats.
+MAX_CLASS = 2**31 - 1
+MAX_COORDINATE = 1e12
+NOT_GIVEN = -1
+
+
+def read_frames(cells: Cells, first_frame: int | None) -> tuple[np.ndarray, int]:
+    """Frames from 0, and the number of the first frame in the file: 1, unless it has a frame 0."""
+    if first_frame not in (None, 0, 1):
+        raise InputError(f"the first frame is 0 or 1, not {first_frame!r}")
+    frames = _whole_numbers(cells, "frame", first_frame or 0, MAX_FRAME)
+    if first_frame is None:
+        first_frame = int(frames.min(initial=1))
+    return frames - first_frame, first_frame
+
+
+def read_ids(cells: Cells) -> np.ndarray:
+    if "id" not in cells:
+        raise InputError(f"{cells.name} has no id column; add one, or score it with --detections")
+    return _whole_numbers(cells, "id", NOT_GIVEN, MAX_ID)
+
+
+def read_corners(cells: Cells) -> list[np.ndarray]:
+    """The columns x1, y1, x2, y2."""
+    box_format, roles = next(item for item in BOX_COLUMNS.items() if all(role in cells for role in item[1]))
+    x, y, width, height = (_bounded(cells, role) for role in roles)
+    if box_format == "xyxy":
+        return [x, y, width, height]
+    if box_format == "cxcywh":
+        x, y = x - width / 2, y - height / 2
+    if not cells.header and len(x):
+        _check_is_mot(cells, x, y, width, height)
+    return [x, y, x + width, y + height]
+
+
+def read_scores(cells: Cells) -> np.ndarray:
+    """1 where the file gives none, which MOT text says with -1."""
+    if "score" not in cells or (cells["score"] == NOT_GIVEN).all():
+        return np.ones(len(cells.columns))
+    return _bounded(cells, "score")
+
+
+def read_classes(cells: Cells) -> tuple[np.ndarray | None, dict[int, str]]:
+    """Class numbers if there are any, and their names. Names alone are numbered alphabetically."""
+    numbers = names = None
+    for role in NAMED:
+        if role not in cells or not cells.columns[role].count():
+            continue
+        column = cells.columns[role]
+        parsed = column.cast(pl.Float64, strict=False)
+        if numbers is None and parsed.count() == column.count() and (role == "class" or names is None):
+            numbers = Cells(cells.name, cells.columns.with_columns(parsed.alias("class")), cells.header)
+        elif cells.header:
+            names = column.str.strip_chars()
+        else:
+            cells.refuse(parsed.is_null().to_numpy(), role, f"not a number; {HEADER_ADVICE}")
+    if numbers is None:
+        return (None, {}) if names is None else _number_names(cells, names)
+    numbers.refuse(pl.col("class").is_null(), "class", "but other rows have one; mend or delete the line")
+    if (numbers["class"] == NOT_GIVEN).all() or _has_world_position(numbers):
+        return None, {}
+    classes = _whole_numbers(numbers, "class", 0, MAX_CLASS)
+    if names is None:
+        return classes, {}
+    pairs = pl.DataFrame({"number": classes, "name": names}).drop_nulls().unique("number", keep="first")
+    return classes, {int(number): from_text(name) for number, name in sorted(pairs.rows())}
+
+
+def in_frame_order(rows: np.ndarray) -> np.ndarray:
+    """Rows by their first column, keeping the order within a frame."""
+    frames = rows[:, 0]
+    return rows.take(np.argsort(frames, kind="stable"), axis=0) if (frames[1:] < frames[:-1]).any() else rows
+
+
+def _number_names(cells: Cells, names: pl.Series) -> tuple[np.ndarray, dict[int, str]]:
+    cells.refuse(names.is_null().to_numpy(), names.name, "but other rows have one; mend or delete the line")
+    known = names.unique().sort()
+    numbers = names.cast(pl.Enum(known)).to_physical().cast(pl.Float64).to_numpy()
+    return numbers, {number: from_text(name) for number, name in enumerate(known)}
+
+
+def _has_world_position(cells: Cells) -> bool:
+    """In MOT text of ten columns, the last three are a position unless the tenth is -1."""
+    return "z" in cells and bool((cells["z"] != NOT_GIVEN).any() or (cells["class"] % 1).any())
+
+
+def _bounded(cells: Cells, role: str) -> np.ndarray:
+    values = cells[role]
+    if not -MAX_COORDINATE <= values.min(initial=0) <= values.max(initial=0) <= MAX_COORDINATE:
+        cells.refuse(~(abs(values) <= MAX_COORDINATE), role, "which is out of range; mend or delete the line")
+    return values
+
+
+def _whole_numbers(cells: Cells, role: str, lowest: int, highest: int) -> np.ndarray:
+    values = cells[role]
+    cure = "mend or delete the line" if cells.header else f"if this is not MOT text, {HEADER_ADVICE}"
+    faulty = (values != np.floor(values)) | (values < lowest) | (values > highest)
+    cells.refuse(faulty, role, f"not a whole number from {lowest} to {highest}; {cure}")
+    return values
+
+
+def _check_is_mot(cells: Cells, x: np.ndarray, y: np.ndarray, width: np.ndarray, height: np.ndarray) -> None:
+    """Without a header, only the values can show that the columns are not frame, id, x, y, width, height."""
+    read_ids(cells)
+    if height.max() <= 1 and width.min() > 2:
+        cells.refuse(height <= 1, "height", f"more like a score, so this is not MOT text; {HEADER_ADVICE}")
+    if len(x) >= 10 and (width > x).all() and (height > y).all() and (width - x).std() < width.std() / 2:
+        problem = f"and in every row it looks like a corner, which MOT text does not hold; {HEADER_ADVICE}"
+        cells.refuse(width > x, "width", problem)

@@ -1,0 +1,160 @@
+"""Tracks as MOT text, CSV or JSON Lines."""
+
+import io
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from time import monotonic
+from typing import Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import ArrayLike
+
+from tracker.errors import InputError, TrackerError
+from tracker.files import StrPath, replacing
+from tracker.formats.cells import Cells, read_cells
+from tracker.formats.spreadsheet import as_text
+from tracker.formats.table import (
+    in_frame_order,
+    read_classes,
+    read_corners,
+    read_frames,
+    read_ids,
+    read_scores,
+)
+
+ClassNames = Sequence[str] | Mapping[int, str]
+
+SUFFIXES = (".txt", ".csv", ".jsonl")
+ROW_COLUMNS = ("frame", "x1", "y1", "x2", "y2", "id", "score", "class", "detection_index")
+TABLE_COLUMNS = ("frame", "time", "id", "x1", "y1", "x2", "y2", "score", "class", "class_name")
+BATCH_ROWS = 1 << 17
+FLUSH_SECONDS = 1.0
+SINGLE_PRECISION_REACH = 1 << 16  # Up to here, float32 is finer than a hundredth of a pixel.
+
+
+def check_track_path(path: StrPath) -> str:
+    """The suffix that decides the format. A pipe or a device without one gets MOT text."""
+    file = Path(path)
+    suffix = file.suffix.lower() or (".txt" if file.is_fifo() or file.is_char_device() else "")
+    if suffix not in SUFFIXES:
+        raise InputError(f"cannot tell the format of {path}; end its name in .txt (MOT), .csv or .jsonl")
+    return suffix
+
+
+def as_track_rows(rows: ArrayLike) -> np.ndarray:
+    """The result of `track_sequence`, checked."""
+    array = np.asarray(rows, np.float64)
+    if array.shape == (0,):
+        return array.reshape(0, len(ROW_COLUMNS))
+    if array.ndim != 2 or array.shape[1] != len(ROW_COLUMNS):
+        raise InputError(f"tracks have shape {array.shape}; give (R, 9) rows of {', '.join(ROW_COLUMNS)}")
+    return array
+
+
+def write_tracks(path: StrPath, rows: ArrayLike, fps: float = 30, class_names: ClassNames = ()) -> None:
+    """Write the (R, 9) rows of `track_sequence`, whose frames count from 0. The file's count from 1."""
+    check_track_path(path)
+    if not fps > 0:
+        raise InputError(f"fps is {fps}; give a rate above 0")
+    rows = as_track_rows(rows)
+    with replacing(path) as draft, TrackWriter(draft, class_names) as writer:
+        writer.write_rows(rows, rows[:, 0] / fps)
+
+
+def read_tracks(path: StrPath, first_frame: int | None = None) -> np.ndarray:
+    """(R, 9) rows as `track_sequence` gives them, with frames from 0 and every `detection_index` -1."""
+    cells = read_cells(path)
+    return tracks_in(cells, read_frames(cells, first_frame)[0])
+
+
+def tracks_in(cells: Cells, frames: np.ndarray) -> np.ndarray:
+    classes, zeros = read_classes(cells)[0], np.zeros(len(frames))
+    columns = [frames, *read_corners(cells), read_ids(cells), read_scores(cells)]
+    return in_frame_order(np.stack([*columns, zeros if classes is None else classes, zeros - 1], axis=1))
+
+
+class TrackWriter:
+    """Writes tracks as they come, about once a second. The file always ends in a whole row."""
+
+    def __init__(self, path: StrPath, class_names: ClassNames = ()) -> None:
+        self._suffix = check_track_path(path)
+        names = dict(class_names) if isinstance(class_names, Mapping) else dict(enumerate(class_names))
+        self._names = {key: as_text(name) for key, name in names.items()} if self._suffix == ".csv" else names
+        self._waiting: list[tuple[int, float, np.ndarray]] = []
+        self._waiting_rows, self._flushed_at, self._size = 0, monotonic(), 0
+        self._file = Path(path).open("wb", buffering=0)  # noqa: SIM115
+        if self._suffix == ".csv":
+            self._append(f"{','.join(TABLE_COLUMNS)}\n".encode())
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def write(self, frame: int, time: float, tracks: ArrayLike) -> None:
+        """Add the (M, 8) tracks of one frame, given by its index from 0."""
+        if len(rows := np.asarray(tracks, np.float64).copy()):
+            self._waiting.append((frame, time, rows))
+            self._waiting_rows += len(rows)
+        if self._waiting_rows >= BATCH_ROWS or monotonic() - self._flushed_at >= FLUSH_SECONDS:
+            self.flush()
+
+    def write_rows(self, rows: np.ndarray, times: np.ndarray) -> None:
+        """Add (R, 9) rows, with the time of each."""
+        self.flush()
+        for start in range(0, len(rows), BATCH_ROWS):
+            batch = slice(start, start + BATCH_ROWS)
+            self._append(self._encode(rows[batch], times[batch]))
+
+    def flush(self) -> None:
+        waiting, self._waiting = self._waiting, []
+        self._waiting_rows, self._flushed_at = 0, monotonic()
+        if waiting:
+            frames, times, tracks = zip(*waiting, strict=True)
+            counts = [len(rows) for rows in tracks]
+            rows = np.column_stack([np.repeat(frames, counts), np.concatenate(tracks)])
+            self._append(self._encode(rows, np.repeat(times, counts)))
+
+    def close(self) -> None:
+        with self._file:
+            self.flush()
+
+    def _encode(self, rows: np.ndarray, times: np.ndarray) -> memoryview:
+        frame, x1, y1, x2, y2, ids, scores, classes, _ = rows.T
+        corners = np.array([x1, y1, x2 - x1, y2 - y1] if self._suffix == ".txt" else [x1, y1, x2, y2])
+        if abs(corners).max() < SINGLE_PRECISION_REACH:
+            corners = corners.astype(np.float32)  # Short digits at any scale, pixels or fractions.
+        table = pl.DataFrame(
+            {"frame": frame.astype(np.int64) + 1, "id": ids.astype(np.int64)}
+            | dict(zip(ROW_COLUMNS[1:5], corners, strict=True))
+            | {"score": scores.astype(np.float32)}
+        )
+        text = io.BytesIO()
+        if self._suffix == ".txt":
+            table.write_csv(text, include_header=False, line_terminator=",-1,-1,-1\n")
+            return text.getbuffer()
+        numbers = pl.Series("class", classes.astype(np.int64))
+        names = numbers.replace_strict(self._names, default=None, return_dtype=pl.String)
+        seconds = pl.Series("time", np.asarray(times, np.float64).round(6))
+        table = table.with_columns(seconds, numbers, names.alias("class_name")).select(TABLE_COLUMNS)
+        if self._suffix == ".csv":
+            table.write_csv(text, include_header=False)
+        else:
+            table.write_ndjson(text)
+        return text.getbuffer()
+
+    def _append(self, lines: bytes | memoryview) -> None:
+        written = 0
+        try:
+            while written < len(lines):
+                written += self._file.write(lines[written:])
+        except OSError as error:
+            with suppress(OSError):  # A pipe cannot take back half a row.
+                self._file.truncate(self._size)
+                self._file.seek(self._size)
+            cure = "keep its reader open" if isinstance(error, BrokenPipeError) else "free some space"
+            raise TrackerError(f"cannot write the tracks: {error.strerror}; {cure} and run again") from error
+        self._size += written

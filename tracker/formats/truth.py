@@ -1,0 +1,107 @@
+"""Reading ground truth, and deciding which of its boxes are scored."""
+
+import logging
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from tracker.errors import InputError, unknown
+from tracker.files import StrPath
+from tracker.formats.cells import Cells, read_cells
+from tracker.formats.table import NOT_GIVEN, read_classes, read_corners, read_frames, read_ids
+
+PEDESTRIAN = 1
+LAST_MOT_CLASS = 13
+# A person on a vehicle, a static person, a distractor, a reflection; MOT20 adds unpowered vehicles.
+DISTRACTORS = {"mot17": (2, 7, 8, 12), "mot20": (2, 6, 7, 8, 12)}
+RULES = ("auto", *DISTRACTORS, "all")
+
+
+class Truth(NamedTuple):
+    frames: np.ndarray  # (R,) from 0
+    ids: np.ndarray  # (R,) -1 where the file has none
+    boxes: np.ndarray  # (R, 4) corners
+    classes: np.ndarray
+    scored: np.ndarray  # (R,) whether a tracker must find the box
+    distractor: np.ndarray  # (R,) whether a result that matches the box is left out
+    class_names: dict[int, str]
+    first_frame: int  # how the file numbers it
+    name: str
+
+    def select(self, rows: np.ndarray) -> "Truth":
+        """The truth of some rows, given by mask or by index."""
+        arrays = {key: value[rows] for key, value in self._asdict().items() if isinstance(value, np.ndarray)}
+        return self._replace(**arrays)  # type: ignore[arg-type]
+
+
+def read_truth(path: StrPath, rules: str = "auto", first_frame: int | None = None) -> Truth:
+    """Read MOT text, CSV with a header, JSON Lines or CVAT's XML.
+
+    The rules "mot17" and "mot20" score class 1 and excuse matches with distractors; "all" scores every
+    class. "auto" takes MOTChallenge's rules for a file with its columns and class numbers.
+    """
+    if rules not in RULES:
+        raise unknown("rules", rules, RULES)
+    if Path(path).suffix.lower() in (".xml", ".zip"):
+        return _read_cvat(path)
+    cells = read_cells(path)
+    frames, first_frame = read_frames(cells, first_frame)
+    ids = read_ids(cells) if "id" in cells else np.full(len(frames), NOT_GIVEN)
+    boxes = np.stack(read_corners(cells), axis=1)
+    classes, names = read_classes(cells)
+    flag = "consider" if "consider" in cells else "score"
+    scored = cells[flag] != 0 if flag in cells else np.ones(len(frames), bool)
+    distractor = np.zeros(len(frames), bool)
+    if classes is None:
+        classes = np.zeros(len(frames))
+    elif (chosen := _choose_rules(cells, classes, names) if rules == "auto" else rules) != "all":
+        if rules == "auto" and (others := np.count_nonzero(scored & (classes != PEDESTRIAN))):
+            logging.getLogger("tracker").warning(
+                "%s: MOTChallenge scores class 1 only, leaving out %d boxes; --rules all scores them too.",
+                *(path, others),
+            )
+        scored, distractor = scored & (classes == PEDESTRIAN), np.isin(classes, DISTRACTORS[chosen])
+    return Truth(frames, ids, boxes, classes, scored, distractor, names, first_frame, str(path))
+
+
+def align_frames(truth: Truth, cells: Cells, first_frame: int | None) -> tuple[Truth, np.ndarray]:
+    """The truth, and the frames of another file, counted alike. `first_frame` is that file's.
+
+    A file counted from 0 shows it only if its frame 0 has a box. So where just one of the two does,
+    their last frames must tell whether the other counts from 0 as well.
+    """
+    frames, first = read_frames(cells, first_frame)
+    if first == truth.first_frame or not len(frames) or not len(truth.frames) or first_frame is not None:
+        return truth, frames
+    ahead = frames.max() - truth.frames.max()
+    if ahead == 0:
+        return truth, frames
+    if first == 1 and ahead == -1:
+        return truth, frames + 1
+    if first == 0 and ahead == 1 and truth.frames.min() > 0:
+        return truth._replace(frames=truth.frames + 1, first_frame=0), frames
+    from_0, other = (cells.name, truth.name) if first == 0 else (truth.name, cells.name)
+    raise InputError(
+        f"{from_0} counts frames from 0, and {other} may count from 0 or 1;"
+        f" give --first-frame 0 or 1 for {cells.name}"
+    )
+
+
+def _choose_rules(cells: Cells, classes: np.ndarray, names: dict[int, str]) -> str:
+    file = Path(cells.name).absolute()
+    has_mot_columns = not cells.header or "visibility" in cells or "consider" in cells
+    has_mot_classes = classes.min() == PEDESTRIAN and classes.max() <= LAST_MOT_CLASS
+    has_own_classes = names or file.with_name("labels.txt").exists()  # CVAT's MOT export has that file.
+    if has_own_classes or not (has_mot_columns and has_mot_classes):
+        return "all"
+    return "mot20" if file.parent.parent.name.startswith("MOT20") else "mot17"
+
+
+def _read_cvat(path: StrPath) -> Truth:
+    from tracker.formats.cvat import read_cvat
+
+    rows, class_names = read_cvat(path)
+    names = dict(class_names) if isinstance(class_names, dict) else dict(enumerate(class_names))
+    scored = np.ones(len(rows), bool)
+    return Truth(rows[:, 0], rows[:, 5], rows[:, 1:5], rows[:, 6], scored, ~scored, names, 1, str(path))
