@@ -1,0 +1,127 @@
+"""YAML files to checked settings."""
+
+from collections.abc import Hashable, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+import yaml
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+
+from tracker.errors import InputError, unknown
+from tracker.files import StrPath
+
+MAX_BYTES = 1 << 20
+MAX_DEPTH = 20
+MAX_VALUES = 100_000
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+class Section(BaseModel):
+    """A mapping in a settings file. An unknown key is an error that suggests the right one."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
+
+    @classmethod
+    def known_keys(cls) -> list[str]:
+        return [field.alias or name for name, field in cls.model_fields.items()]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _check_keys(cls, data: Any) -> Any:
+        if not isinstance(data, Mapping):
+            return data
+        known, checked = cls.known_keys(), {}
+        for key, value in data.items():
+            name = str(key).replace("-", "_")  # As in the flags.
+            if name not in known:
+                raise unknown("key", key, known)
+            if name in checked:
+                raise InputError(f"{key} is given twice; remove one")
+            checked[name] = value
+        return checked
+
+
+def load_config(path: StrPath, model: type[Model]) -> Model:
+    return validate(model, read_yaml(path), path)
+
+
+def validate(model: type[Model], data: object, source: object = None) -> Model:
+    """`data` as a `model`, or an error that names its first fault. Values may be secrets, so none is quoted."""
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        fault = error.errors(include_input=False)[0]
+        cause = "this key is required" if fault["type"] == "missing" else fault["msg"]
+        place = ".".join(map(str, fault["loc"]))
+        parts = (source, place, cause.removeprefix("Value error, "))
+        raise InputError(": ".join(str(part) for part in parts if part)) from None
+
+
+def read_yaml(path: StrPath) -> dict[str, Any]:
+    """The mapping in a YAML file, within limits on size and nesting."""
+    try:
+        with Path(path).open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}; check the path") from error
+    if len(content) > MAX_BYTES:
+        raise InputError(f"{path} is over the limit of {MAX_BYTES >> 20} MB for settings; check the path")
+    try:
+        _check_extent(content, path)
+        data = yaml.load(content, _Loader)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise InputError(f"{path}, line {line}: {error.problem}; correct the YAML there") from None
+    except yaml.YAMLError:
+        raise InputError(f"{path} is not text; save it as UTF-8") from None
+    if not isinstance(data, dict | None):
+        raise InputError(f"{path} holds no settings; write them as lines of `key: value`")
+    return data or {}
+
+
+class _Loader(yaml.SafeLoader):
+    def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
+        try:
+            return super().construct_object(node, deep)
+        except (ValueError, LookupError, AttributeError):  # As from the date 2026-02-30.
+            raise yaml.MarkedYAMLError(problem="unreadable value", problem_mark=node.start_mark) from None
+
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        """Refuse a repeated key, where YAML would silently drop the first."""
+        node = super().compose_mapping_node(anchor)
+        seen: set[Hashable] = set()
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode):
+                if key.value in seen:
+                    raise yaml.MarkedYAMLError(
+                        problem=f"{key.value!r} is given twice", problem_mark=key.start_mark
+                    )
+                seen.add(key.value)
+        return node
+
+
+def _check_extent(content: bytes, path: StrPath) -> None:
+    """Measure a document, with its aliases expanded, before anything is built from it."""
+    total = 0
+    sizes: dict[str | None, int] = {}
+    open_collections: list[tuple[str | None, int]] = []
+    for event in yaml.parse(content, yaml.SafeLoader):
+        if isinstance(event, yaml.CollectionStartEvent):
+            open_collections.append((event.anchor, total))
+            sizes[event.anchor] = MAX_VALUES  # An alias inside its own anchor never ends.
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, start = open_collections.pop()
+            sizes[anchor] = total - start
+        total += sizes.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1
+        if total > MAX_VALUES or len(open_collections) > MAX_DEPTH:
+            raise InputError(
+                f"{path} is over the limit of {MAX_VALUES:,} values, nested {MAX_DEPTH} deep; simplify it"
+            )
+
+
+def tracker_settings(path: StrPath | None, **flags: Any) -> dict[str, Any]:
+    """The keywords for `Tracker` in a settings file, if there is one, with any flags that are set on top."""
+    from tracker.run.settings import load_settings
+
+    return load_settings(path, **flags).for_tracker()

@@ -1,0 +1,1 @@
+"""The main job: one video in; its tracks, events and drawn copy out."""

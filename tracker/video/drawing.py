@@ -1,0 +1,111 @@
+"""Boxes, labels and trails, scaled to the frame."""
+
+import colorsys
+from collections import deque
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+import cv2
+import numpy as np
+
+if TYPE_CHECKING:
+    from tracker.tracking.tracks import Tracks
+
+Colour = tuple[int, int, int]
+
+TRAIL_SECONDS = 1.5
+_TRAIL_POINTS = 12
+_LONGEST_LABEL = 80
+_FAR = 1 << 15  # Beyond every frame, and well within OpenCV's integers.
+_GOLDEN_RATIO = (5**0.5 - 1) / 2
+
+
+class Painter:
+    """Draws tracks on one video's frames, and remembers their recent paths."""
+
+    def __init__(self, class_names: Mapping[int, str] | None = None) -> None:
+        self.class_names = class_names or {}
+        self._trails: dict[int, deque[tuple[float, int, int]]] = {}
+        self._shape: tuple[int, ...] = ()
+
+    def draw(self, image: np.ndarray, tracks: "Tracks", time: float) -> None:
+        """Draw on `image` itself. `time` is the frame's, in seconds."""
+        self._forget(image, time)
+        width = line_width(image)
+        boxes = np.clip(tracks.boxes, -_FAR, _FAR).round().astype(int).tolist()
+        ids = tracks.ids.tolist()
+        for track, (left, top, right, bottom) in zip(ids, boxes, strict=True):
+            colour = colour_of(track)
+            path = self._extend_trail(track, time, (left + right) // 2, bottom)
+            cv2.polylines(image, [path], False, colour, width, cv2.LINE_AA)
+            _outline(image, left, top, right, bottom, colour, width)
+        # Labels go last, so that no line strikes through one.
+        for track, kind, (left, top, _, _) in zip(ids, tracks.classes.tolist(), boxes, strict=True):
+            text = f"{self.class_names[kind]} {track}" if kind in self.class_names else str(track)
+            draw_label(image, text, (left, top), colour_of(track))
+
+    def _forget(self, image: np.ndarray, time: float) -> None:
+        if image.shape != self._shape:
+            self._shape, self._trails = image.shape, {}
+        self._trails = {
+            track: trail for track, trail in self._trails.items() if 0 <= time - trail[-1][0] <= TRAIL_SECONDS
+        }
+
+    def _extend_trail(self, track: int, time: float, x: int, y: int) -> np.ndarray:
+        trail = self._trails.setdefault(track, deque())
+        if not trail or time - trail[-1][0] >= TRAIL_SECONDS / _TRAIL_POINTS:
+            trail.append((time, x, y))
+        while time - trail[0][0] > TRAIL_SECONDS:
+            trail.popleft()
+        return np.array([*(point[1:] for point in trail), (x, y)], np.int32)
+
+
+@lru_cache(maxsize=4096)
+def colour_of(track: int) -> Colour:
+    """A bright BGR colour that depends on the id alone, and is far from those of the ids next to it."""
+    red, green, blue = colorsys.hsv_to_rgb(track * _GOLDEN_RATIO % 1, (0.75, 0.55)[track // 8 % 2], 1)
+    return round(255 * blue), round(255 * green), round(255 * red)
+
+
+def line_width(image: np.ndarray) -> int:
+    return max(1, round(min(image.shape[:2]) / 360))
+
+
+def label_height(image: np.ndarray) -> int:
+    return max(14, round(min(image.shape[:2]) / 36))
+
+
+def draw_label(
+    image: np.ndarray, text: str, corner: tuple[int, int], colour: Colour, scale: float = 1
+) -> None:
+    """Text on a coloured plate whose bottom left is `corner`, moved if need be to stay in the frame."""
+    plate = _plate(text[:_LONGEST_LABEL], colour, round(label_height(image) * scale))
+    plate = plate[: image.shape[0], : image.shape[1]]
+    height, width = plate.shape[:2]
+    left = max(0, min(corner[0], image.shape[1] - width))
+    top = max(0, min(corner[1] - height, image.shape[0] - height))
+    image[top : top + height, left : left + width] = plate
+
+
+@lru_cache(maxsize=1024)
+def _plate(text: str, colour: Colour, height: int) -> np.ndarray:
+    """Setting type costs far more than copying it, and a track keeps its label."""
+    font, size, weight, margin = cv2.FontFace("sans"), round(height * 0.72), 500, height // 4
+    text = "".join(letter if letter.isprintable() else " " for letter in text) or " "
+    width = cv2.getTextSize((0, 0), text, (0, 0), font, size, weight)[2]
+    plate = np.full((height, width + 2 * margin, 3), colour, np.uint8)
+    brightness = np.dot(colour, (0.114, 0.587, 0.299))
+    ink = (20, 20, 20) if brightness > 125 else (255, 255, 255)
+    cv2.putText(plate, text, (margin, round(height * 0.76)), ink, font, size, weight)
+    return plate
+
+
+def _outline(
+    image: np.ndarray, left: int, top: int, right: int, bottom: int, colour: Colour, width: int
+) -> None:
+    """Four bars: square-cornered, and quicker than OpenCV's thick lines."""
+    cv2.rectangle(image, (left, top), (right, top + width - 1), colour, cv2.FILLED)
+    cv2.rectangle(image, (left, bottom - width + 1), (right, bottom), colour, cv2.FILLED)
+    cv2.rectangle(image, (left, top), (left + width - 1, bottom), colour, cv2.FILLED)
+    cv2.rectangle(image, (right - width + 1, top), (right, bottom), colour, cv2.FILLED)

@@ -1,0 +1,221 @@
+"""Video files and folders of images, as numbered and timed frames."""
+
+import logging
+import math
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from configparser import ConfigParser
+from configparser import Error as IniError
+from pathlib import Path
+
+import av
+import cv2
+import numpy as np
+
+from tracker.errors import InputError
+from tracker.files import StrPath
+from tracker.video.frames import Frame, check_size
+from tracker.video.timetable import DEFAULT_FPS, Timetable, open_container
+
+VIDEO_SUFFIXES = frozenset(
+    ".3gp .asf .avi .flv .h264 .h265 .hevc .m2ts .m4v .mkv .mov .mp4 .mpeg .mpg .mts .ogv .ts .webm .wmv".split()  # noqa: SIM905
+)
+IMAGE_SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"})
+MIN_FPS, MAX_FPS = 1e-4, 10_000
+_TEXT_CODECS = {"ansi", "bintext", "xbin", "idf"}  # FFmpeg plays a text file as scrolling letters.
+
+log = logging.getLogger("tracker")
+
+
+class Video(ABC):
+    """Iterating gives upright frames from the start. Lost frames keep their numbers, and are reported."""
+
+    fps: float
+    frame_count: int
+    pixel_aspect = 1.0
+    sound: Path | None = None
+
+    def __init__(self, path: Path, fps: float | None) -> None:
+        self.path, self._forced_fps = path, fps
+        self.files: list[Path] = []
+        self.lost_frames = 0
+        self._reported = False
+        self._inspect()
+        self.fps = fps or self.fps
+        first = next(self._read(), None)
+        if first is None:
+            raise InputError(f"{path} has no frame that can be decoded; check that it plays")
+        self.height, self.width = first.image.shape[:2]
+
+    def __iter__(self) -> Iterator[Frame]:
+        read = 0
+        for frame in self._read():
+            read += 1
+            yield frame._replace(time=frame.index / self.fps) if self._forced_fps else frame
+        self.lost_frames = self.frame_count - read
+        if self.lost_frames and not self._reported:
+            self._reported = True
+            message = "%s is damaged or cut short: %d of its %d frames could not be read."
+            log.warning(message, self.path, self.lost_frames, self.frame_count)
+
+    @abstractmethod
+    def _inspect(self) -> None:
+        """Set `fps` and `frame_count`, or refuse the source."""
+
+    @abstractmethod
+    def _read(self) -> Iterator[Frame]:
+        """Every frame that can be decoded. `frame_count` is exact once this ends."""
+
+
+def open_video(path: StrPath, fps: float | None = None) -> Video:
+    """A video file or a folder of images. `fps` replaces the source's own timing."""
+    if fps is not None and not MIN_FPS <= fps <= MAX_FPS:
+        raise InputError(f"fps is {fps:g}; give frames a second, from {MIN_FPS:g} to {MAX_FPS:,}")
+    if re.match(r"[a-z]{2,}:/", str(path)) and not Path(path).exists():
+        raise InputError("that is a stream's address, not a file; use `tracker live` for cameras and streams")
+    if Path(path).is_dir():
+        return ImageFolder(Path(path), fps)
+    if not Path(path).exists():
+        raise InputError(f"{path} does not exist; check the path")
+    if not Path(path).is_file():
+        raise InputError(f"{path} is a pipe or a device; save it to a file, or use `tracker live`")
+    if not Path(path).stat().st_size:
+        raise InputError(f"{path} is empty; copy or record it again")
+    return VideoFile(Path(path), fps)
+
+
+class VideoFile(Video):
+    def _inspect(self) -> None:
+        try:
+            with open_container(self.path) as container:
+                stream = self._picture_stream(container)
+                check_size(stream.width, stream.height, self.path)
+                self._stored_size = stream.width, stream.height
+                self._stored_aspect = float(stream.sample_aspect_ratio or 1)
+                self._timetable = Timetable(container)
+        except PermissionError as error:
+            raise InputError(f"cannot read {self.path}: permission denied; make it readable") from error
+        except av.FFmpegError as error:
+            raise InputError(
+                f"{self.path} is not a video, or its header is damaged or unfinished; check that it plays"
+            ) from error
+        self.fps, self.frame_count = self._timetable.fps, self._timetable.frame_count
+        self.sound = None if self._forced_fps else self.path
+
+    def _picture_stream(self, container: av.container.InputContainer) -> av.VideoStream:
+        for stream in container.streams.video[:1]:
+            is_cover = av.stream.Disposition.attached_pic in stream.disposition
+            if (
+                stream.codec_context is not None
+                and stream.codec_context.name not in _TEXT_CODECS
+                and not is_cover
+            ):
+                return stream
+        raise InputError(f"{self.path} holds no video; give a video file or a folder of images")
+
+    def _read(self) -> Iterator[Frame]:
+        capture = cv2.VideoCapture(str(self.path.resolve()), cv2.CAP_FFMPEG)
+        counter = _FrameCounter(self._timetable)
+        try:
+            while capture.isOpened():
+                decoded, image = capture.read()
+                if not decoded:
+                    if not counter.may_continue():
+                        break
+                elif counter.advance(capture.get(cv2.CAP_PROP_POS_MSEC) / 1000):
+                    is_turned = image.shape[1::-1] != self._stored_size
+                    self.pixel_aspect = 1 / self._stored_aspect if is_turned else self._stored_aspect
+                    yield Frame(counter.index, counter.time, image)
+        finally:
+            capture.release()
+        self.frame_count = counter.total()
+
+
+class _FrameCounter:
+    """Gives each decoded frame the number and the time that it had before any damage."""
+
+    def __init__(self, timetable: Timetable) -> None:
+        self._table = timetable
+        self.index, self.time = -1, 0.0
+        self._stamp = -math.inf
+        self._origin = self._stood_still = 0.0
+        self._failures = self._lost = 0
+
+    def may_continue(self) -> bool:
+        """Note a failed read. Each uses up a packet, so there is hope while packets remain."""
+        self._failures += 1
+        return self._failures <= self._table.between(self._stamp, math.inf)[0]
+
+    def advance(self, stamp: float) -> bool:
+        """Move on to the frame that the decoder stamped so. False for a straggler, already counted as lost."""
+        table = self._table
+        if self.index < 0 and table.counts_packets and not self._failures:
+            self._origin = stamp - table.present[:1].sum()  # Decoders that reorder frames report them late.
+        if not table.is_timed:
+            stamp = (self.index + 1 + self._failures) * table.interval
+        elif (stamp := stamp - self._origin) <= self._stamp:
+            if stamp > 0 and self._lost:
+                return False
+            stamp = self._stamp + table.interval / (8 if stamp > 0 else 1)
+        present, missing = table.between(self._stamp, stamp)
+        # One packet passed over without a failure is the second field of an interlaced frame.
+        lost = missing + (present if self._failures or present > 1 else 0)
+        self._stood_still += missing * table.interval if table.counts_packets else 0
+        self.index, self.time = self.index + 1 + lost, float(stamp + self._stood_still)
+        self._stamp, self._failures, self._lost = stamp, 0, self._lost + lost
+        return True
+
+    def total(self) -> int:
+        present, missing = self._table.between(self._stamp, math.inf)
+        unread = missing + self._table.cut_off
+        return self.index + 1 + unread + (present if unread or present > 1 else 0)
+
+
+class ImageFolder(Video):
+    """Images in the natural order of their names. A MOTChallenge sequence's folder is understood."""
+
+    def _inspect(self) -> None:
+        self.files = _images_in(self.path) or _images_in(self.path / "img1")
+        if not self.files:
+            raise InputError(
+                f"{self.path} holds no images; give a video file, or a folder of .jpg or .png files"
+            )
+        self.frame_count = len(self.files)
+        self.fps = self._forced_fps or _sequence_fps(self.files[0].resolve().parent.parent / "seqinfo.ini")
+
+    def _read(self) -> Iterator[Frame]:
+        for index, file in enumerate(self.files):
+            if (image := _read_image(file)) is not None:
+                yield Frame(index, index / self.fps, image)
+
+
+def _images_in(folder: Path) -> list[Path]:
+    def natural(file: Path) -> tuple[list[str | int], str]:
+        parts = re.split(r"([0-9]+)", file.stem.casefold())
+        return [int(part) if place % 2 else part for place, part in enumerate(parts)], file.name
+
+    files = (file for file in folder.glob("[!.]*") if file.suffix.lower() in IMAGE_SUFFIXES)
+    return sorted(files, key=natural)
+
+
+def _sequence_fps(file: Path) -> float:
+    info = ConfigParser(interpolation=None)
+    try:
+        info.read(file, "utf-8-sig")
+        fps = info.getfloat("Sequence", "frameRate", fallback=DEFAULT_FPS)
+    except (IniError, ValueError):
+        fps = math.nan
+    if not MIN_FPS <= fps <= MAX_FPS:
+        raise InputError(f"cannot read frameRate in {file}; correct it, or give --fps")
+    return fps
+
+
+def _read_image(file: Path) -> np.ndarray | None:
+    try:
+        with open_container(file) as header:  # A small file can unpack to gigabytes.
+            for stream in header.streams.video:
+                check_size(stream.width, stream.height, file)
+        return cv2.imdecode(np.fromfile(file, np.uint8), cv2.IMREAD_COLOR)
+    except (OSError, av.FFmpegError, cv2.error):
+        return None

@@ -1,0 +1,83 @@
+"""A source's sound, carried over to the video being written."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import suppress
+from fractions import Fraction
+
+import av
+from av.container import OutputContainer
+
+from tracker.files import StrPath
+from tracker.video.timetable import open_container
+
+_BROWSER_CODECS = {"aac", "mp3"}
+_SAMPLE_RATE = 48_000
+
+
+class Sound:
+    """Copies the first sound track if a browser plays it, and otherwise converts it to AAC."""
+
+    def __init__(self, source: StrPath | None, output: OutputContainer) -> None:
+        self._output = output
+        self._source = open_container(source) if source else None
+        self._packets: Iterator[av.Packet] = iter(())
+        self._next: av.Packet | None = None
+        self._converting = False
+        if not (self._source and self._source.streams.audio):
+            return
+        track, video = self._source.streams.audio[0], self._source.streams.video[0]
+        if track.codec_context is None or not track.codec_context.sample_rate:
+            logging.getLogger("tracker").warning("The sound of %s cannot be read, and is left out.", source)
+            return
+        # Frame times count from the video's start; packets keep the container's clock.
+        self._video_start = float((video.start_time or 0) * (video.time_base or 0))
+        self._converting = track.codec_context.codec.canonical_name not in _BROWSER_CODECS
+        if self._converting:
+            layout = "mono" if track.codec_context.channels == 1 else "stereo"
+            self._stream = output.add_stream("aac", _SAMPLE_RATE, layout=layout)
+        else:
+            self._stream = output.add_stream_from_template(track)
+        self._packets = self._read(track)
+        self._next = next(self._packets, None)
+
+    def copy(self, start: float, until: float) -> None:
+        """Write what sounds in the first `until` seconds after the source's time `start`."""
+        while (packet := self._next) is not None:
+            assert packet.pts is not None and packet.time_base is not None
+            pts = packet.pts - round(Fraction(self._video_start + start) / packet.time_base)
+            if pts * packet.time_base >= until:
+                return
+            packet.pts = packet.dts = pts
+            if self._converting:
+                self._convert(packet)
+            else:
+                packet.stream = self._stream
+                self._output.mux(packet)
+            self._next = next(self._packets, None)
+
+    def flush(self) -> None:
+        if self._converting:
+            self._output.mux(self._stream.encode(None))
+
+    def close(self) -> None:
+        if self._source:
+            self._source.close()
+
+    def _read(self, track: av.AudioStream) -> Iterator[av.Packet]:
+        """Packets in rising order of time, as far as damage allows."""
+        assert self._source is not None
+        last = None
+        with suppress(av.FFmpegError):
+            for packet in self._source.demux(track):
+                if packet.pts is not None and not packet.is_corrupt and (last is None or packet.pts > last):
+                    last = packet.pts
+                    yield packet
+
+    def _convert(self, packet: av.Packet) -> None:
+        try:
+            blocks = packet.decode()
+        except av.FFmpegError:  # A damaged packet is a moment of silence.
+            return
+        for block in blocks:
+            self._output.mux(self._stream.encode(block))

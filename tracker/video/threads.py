@@ -1,0 +1,40 @@
+"""Bounded queues that let decoding, tracking and encoding overlap. Errors surface in the caller."""
+
+from collections import deque
+from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+Item = TypeVar("Item")
+
+
+def read_ahead(items: Iterable[Item], depth: int = 4) -> Generator[Item, None, None]:
+    """The same items, of which a thread keeps `depth` ready. None may not be among them."""
+    source = iter(items)
+    thread = ThreadPoolExecutor(1, "read-ahead")
+    try:
+        ready = deque(thread.submit(next, source, None) for _ in range(depth))
+        while (item := ready.popleft().result()) is not None:
+            ready.append(thread.submit(next, source, None))
+            yield item
+    finally:
+        thread.shutdown(cancel_futures=True)
+
+
+class Backlog:
+    """Calls made in order by one thread, with at most `depth` waiting."""
+
+    def __init__(self, depth: int = 4) -> None:
+        self._depth = depth
+        self._thread = ThreadPoolExecutor(1, "backlog")
+        self._waiting: deque[Future[None]] = deque()
+
+    def add(self, call: Callable[..., None], *arguments: object) -> None:
+        self._waiting.append(self._thread.submit(call, *arguments))
+        if len(self._waiting) > self._depth:
+            self._waiting.popleft().result()
+
+    def finish(self) -> None:
+        self._thread.shutdown()
+        while self._waiting:
+            self._waiting.popleft().result()

@@ -1,0 +1,154 @@
+"""Which frames a video file ought to hold, learnt from its packets without decoding them.
+
+A decoder passes over damage in silence. Only the container can tell a lost frame from a change of rate.
+"""
+
+from array import array
+from contextlib import suppress
+from pathlib import Path
+
+import av
+import numpy as np
+from av.container import InputContainer
+
+from tracker.files import StrPath
+
+DEFAULT_FPS = 30.0
+_PACKED_FORMATS = {"matroska,webm", "flv"}  # Packets follow each other here, so bytes between mean damage.
+_LONGEST_HEADER_BYTES = 200
+_REORDER_SECONDS = 0.5
+_LONGEST_HOLE_FRAMES = 1_000_000
+
+
+def open_container(path: StrPath) -> InputContainer:
+    return av.open(f"file:{Path(path).resolve()}", metadata_errors="replace")
+
+
+class Timetable:
+    """Times are in seconds from the video's start, as the decoder will report them."""
+
+    def __init__(self, container: InputContainer) -> None:
+        stream = container.streams.video[0]
+        packets = _Packets(container)
+        # AVI has no timestamps: its clock counts the packets read, and so stands still over a hole.
+        self.counts_packets = container.format.name == "avi"
+        self.is_timed = packets.are_timed
+        rate = (stream.average_rate if self.is_timed else None) or stream.guessed_rate
+        self.fps = float(rate or DEFAULT_FPS)
+        self.present = (
+            packets.times(self.counts_packets) if self.is_timed else np.arange(len(packets)) / self.fps
+        )
+        self.interval = _usual_interval(self.present) or 1 / self.fps
+        if self.counts_packets:
+            self.missing = _skipped_index_entries(stream, packets, self.present, self.interval)
+            cut_off = stream.frames - round(packets.video_end * self.fps) - len(self.missing)
+        else:
+            self.missing = _holes(self.present, packets.damage_times(), self.interval)
+            cut_off = self._cut_off(container, packets)
+        self.cut_off = max(0, cut_off)
+        self.frame_count = len(self.present) + len(self.missing) + self.cut_off
+
+    def between(self, start: float, end: float) -> tuple[int, int]:
+        """How many frames strictly between two times are in the file, and how many are missing from it."""
+        span = start + self.interval / 8, end - self.interval / 8
+        present, missing = (np.searchsorted(times, span) for times in (self.present, self.missing))
+        return max(0, int(present[1] - present[0])), max(0, int(missing[1] - missing[0]))
+
+    def _cut_off(self, container: InputContainer, packets: "_Packets") -> int:
+        if "mp4" in container.format.name:
+            return len(container.streams.video[0].index_entries) - len(packets)
+        if container.format.name in _PACKED_FORMATS and container.duration:
+            shortfall = container.duration / av.time_base - packets.end
+            return round(shortfall / self.interval) if shortfall > _REORDER_SECONDS else 0
+        return 0
+
+
+class _Packets:
+    """One pass over a container, noting its video packets and where it is damaged."""
+
+    def __init__(self, container: InputContainer) -> None:
+        self._stream = container.streams.video[0]
+        self._packed = container.format.name in _PACKED_FORMATS
+        self._shown, self._decoded, self._damaged, self.positions = (array("q") for _ in range(4))
+        self._first_key: int | None = None
+        self._next_byte: int | None = None
+        self.are_timed, self.end, self.video_end = True, 0.0, 0.0
+        with suppress(av.FFmpegError):  # What cannot be reached counts as cut off.
+            for packet in container.demux():
+                if packet.size:
+                    self._note(packet)
+        self.are_timed &= bool(np.all(np.diff(self._decoded) >= 0))  # Joined files restart their clocks.
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    def times(self, in_file_order: bool) -> np.ndarray:
+        if in_file_order:
+            return self._seconds(self._decoded)
+        shown = np.sort(self._shown)
+        # What precedes the first key frame was never a picture: recordings of a stream start like that.
+        return self._seconds(shown if self._first_key is None else shown[shown >= self._first_key])
+
+    def damage_times(self) -> np.ndarray:
+        return np.sort(self._seconds(self._damaged))
+
+    def _seconds(self, ticks: "array[int] | np.ndarray") -> np.ndarray:
+        return (np.asarray(ticks, float) - (self._stream.start_time or 0)) * float(
+            self._stream.time_base or 0
+        )
+
+    def _note(self, packet: av.Packet) -> None:
+        tick = packet.dts if packet.pts is None else packet.pts
+        if self._shown and (self._follows_stray_bytes(packet) or packet.is_corrupt):
+            self._damaged.append(self._shown[-1])
+        self._next_byte = packet.pos and packet.pos + packet.size
+        if tick is not None and packet.time_base:
+            self.end = max(self.end, (tick + (packet.duration or 0)) * float(packet.time_base))
+        if packet.stream_index != self._stream.index:
+            return
+        self.positions.append(packet.pos or 0)
+        if tick is None:
+            self.are_timed = False
+            return
+        if packet.dts is not None:
+            self._decoded.append(packet.dts)
+            self.video_end = (packet.dts + 1) * float(packet.time_base or 0)
+        if packet.is_keyframe and self._first_key is None:
+            self._first_key = tick
+        if not packet.is_discard:
+            self._shown.append(tick)
+
+    def _follows_stray_bytes(self, packet: av.Packet) -> bool:
+        if not (self._packed and packet.pos and self._next_byte):
+            return False
+        return packet.pos - self._next_byte > _LONGEST_HEADER_BYTES
+
+
+def _usual_interval(times: np.ndarray) -> float:
+    """Averaged, since a clock of milliseconds rounds each one."""
+    steps = np.diff(times)
+    if not steps.any():
+        return 0.0
+    middle = np.quantile(steps[steps > 0], 0.5, method="lower")
+    return float(steps[abs(steps - middle) < middle / 2].mean())
+
+
+def _holes(present: np.ndarray, damage: np.ndarray, interval: float) -> np.ndarray:
+    """The times of the frames that would fill the pauses next to damage."""
+    starts, ends = present[:-1], present[1:]
+    counts = np.round((ends - starts) / interval).astype(int) - 1
+    margin = max(_REORDER_SECONDS, 4 * interval)
+    near_damage = np.searchsorted(damage, ends + margin) > np.searchsorted(damage, starts - margin)
+    gaps = np.flatnonzero(near_damage & (counts > 0))
+    gaps = gaps[np.cumsum(counts[gaps]) < _LONGEST_HOLE_FRAMES]
+    return np.concatenate([[], *(np.linspace(starts[i], ends[i], counts[i] + 2)[1:-1] for i in gaps)])
+
+
+def _skipped_index_entries(
+    stream: av.VideoStream, packets: _Packets, present: np.ndarray, interval: float
+) -> np.ndarray:
+    """For each frame in an AVI's index that was not found, a time just before the next that was."""
+    chunk_header_bytes = 8
+    listed = np.unique([entry.pos + chunk_header_bytes for entry in stream.index_entries if entry.size])
+    following = np.searchsorted(packets.positions, np.setdiff1d(listed, packets.positions))
+    return present[following[following < len(present)]] - interval / 2

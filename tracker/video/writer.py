@@ -1,0 +1,128 @@
+"""Frames to H.264 that a browser plays, with the source's timing and sound."""
+
+from contextlib import ExitStack, suppress
+from fractions import Fraction
+from pathlib import Path
+from types import TracebackType
+from typing import Self
+
+import av
+import cv2
+import numpy as np
+
+from tracker.errors import InputError, TrackerError
+from tracker.files import StrPath, replacing
+from tracker.video.frames import Frame
+from tracker.video.sound import Sound
+from tracker.video.threads import Backlog
+
+_CONTAINERS = {".mp4": "mp4", ".m4v": "mp4", ".mov": "mov", ".mkv": "matroska"}
+_TICKS_A_SECOND = 90_000
+_BT601, _BT709, _LIMITED_RANGE = 6, 1, 1
+
+
+class VideoWriter:
+    """A context manager that encodes in a thread of its own. The file appears on leaving, even by Ctrl-C."""
+
+    def __init__(
+        self, path: StrPath, fps: float, sound_from: StrPath | None = None, pixel_aspect: float = 1
+    ) -> None:
+        if Path(path).suffix.lower() not in _CONTAINERS:
+            raise InputError(f"cannot write a video to {path}; end its name in {', '.join(_CONTAINERS)}")
+        self.path, self.fps, self._sound_from = Path(path), fps, sound_from
+        self._pixel_aspect = Fraction(pixel_aspect).limit_denominator(1000)
+        self._first_time: float | None = None
+        self._last_tick = -1
+        self._interval = max(1, round(_TICKS_A_SECOND / fps))
+
+    def __enter__(self) -> Self:
+        with ExitStack() as stack:
+            draft = stack.enter_context(replacing(self.path))
+            container = _CONTAINERS[self.path.suffix.lower()]
+            options = {} if container == "matroska" else {"movflags": "+faststart"}
+            self._file = av.open(f"file:{draft}", "w", container, options=options)
+            stack.callback(self._abandon)
+            self._stream = self._add_stream()
+            self._sound = Sound(self._sound_from, self._file)
+            stack.callback(self._sound.close)
+            self._backlog = Backlog()
+            self._cleanup = stack.pop_all()
+        return self
+
+    def write(self, frame: Frame) -> None:
+        """Queue a frame, to be shown at its `time`. Its image must not change afterwards."""
+        self._backlog.add(self._encode, frame)
+
+    def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
+        failure = error if isinstance(error, Exception) else None
+        with suppress(_Discard), self._cleanup:
+            try:
+                self._backlog.finish()
+                if failure is None and self._first_time is not None:
+                    return self._finish()
+            except (TrackerError, av.FFmpegError) as own:
+                if failure is None:
+                    raise self._explain(own) from own
+            raise _Discard
+
+    def _add_stream(self) -> av.VideoStream:
+        rate = Fraction(self.fps).limit_denominator(1001)
+        options = {"preset": "ultrafast", "crf": "23", "x264-params": "deblock=1"}
+        stream = self._file.add_stream("libx264", rate, options)
+        codec = stream.codec_context
+        stream.time_base = codec.time_base = Fraction(1, _TICKS_A_SECOND)
+        codec.pix_fmt, codec.thread_type = "yuv420p", "FRAME"
+        codec.sample_aspect_ratio = self._pixel_aspect
+        codec.gop_size = max(1, round(4 * self.fps))
+        # The matrix is that of OpenCV's conversion; the rest says that colours need no other change.
+        codec.colorspace, codec.color_range = _BT601, _LIMITED_RANGE
+        codec.color_primaries = codec.color_trc = _BT709
+        return stream
+
+    def _encode(self, frame: Frame) -> None:
+        if self._first_time is None:
+            self._first_time = frame.time
+            self._height, self._width = frame.image.shape[:2]
+            self._stream.width = self._width + self._width % 2
+            self._stream.height = self._height + self._height % 2
+        tick = max(self._last_tick + 1, round((frame.time - self._first_time) * _TICKS_A_SECOND))
+        if self._last_tick >= 0:
+            self._interval = tick - self._last_tick
+        picture = av.VideoFrame.from_numpy_buffer(self._to_yuv(frame.image), "yuv420p")
+        picture.pts = self._last_tick = tick
+        try:
+            self._mux(self._stream.encode(picture))
+            self._sound.copy(self._first_time, until=tick / _TICKS_A_SECOND)
+        except av.FFmpegError as error:
+            raise self._explain(error) from error
+
+    def _to_yuv(self, image: np.ndarray) -> np.ndarray:
+        if image.shape[:2] != (self._height, self._width):
+            image = cv2.resize(image, (self._width, self._height))
+        if self._width % 2 or self._height % 2:  # Colour is stored for pairs of pixels.
+            image = cv2.copyMakeBorder(image, 0, self._height % 2, 0, self._width % 2, cv2.BORDER_REPLICATE)
+        return cv2.cvtColor(image, cv2.COLOR_BGR2YUV_I420)
+
+    def _mux(self, packets: list[av.Packet]) -> None:
+        for packet in packets:
+            packet.duration = self._interval  # Only the last one counts: it sets the video's length.
+            self._file.mux(packet)
+
+    def _finish(self) -> None:
+        self._mux(self._stream.encode(None))
+        self._sound.copy(self._first_time or 0, until=(self._last_tick + self._interval) / _TICKS_A_SECOND)
+        self._sound.flush()
+        self._file.close()
+
+    def _abandon(self) -> None:
+        with suppress(av.FFmpegError):  # The first failure has been reported already.
+            self._file.close()
+
+    def _explain(self, error: Exception) -> Exception:
+        if not isinstance(error, av.FFmpegError):
+            return error
+        return TrackerError(f"cannot write {self.path}: {error.strerror}; free some space or write elsewhere")
+
+
+class _Discard(Exception):
+    """Leaves the existing file as it is."""
