@@ -1,0 +1,37 @@
+"""Which boxes overlap which, within a limit on how many do."""
+
+import numpy as np
+
+from tracker.errors import InputError
+from tracker.kernels.candidates import new_index
+from tracker.kernels.pairing import OVERLAP, Groups, Overlaps, pair_boxes
+
+MAX_BOXES_PER_FRAME = 100_000
+PAIRS_ALWAYS_ALLOWED = 10_000_000
+MAX_PAIRS_PER_BOX = 50  # on average, beyond that
+
+
+def find_groups(keys: np.ndarray, other_keys: np.ndarray) -> Groups:
+    """The runs of equal values in `keys`, each with its run in `other_keys`. Both are sorted."""
+    starts = np.flatnonzero(np.concatenate([keys[:1] == keys[:1], keys[1:] != keys[:-1], [True]]))
+    present = keys[starts[:-1]]
+    return Groups(starts, np.searchsorted(other_keys, present), np.searchsorted(other_keys, present, "right"))
+
+
+def find_overlaps(boxes: np.ndarray, others: np.ndarray, groups: Groups) -> Overlaps:
+    """The IoU of each pair of (N, 4) and (M, 4) that overlaps and shares a group."""
+    largest = (groups.other_ends - groups.other_starts).max(initial=0)
+    if max(largest, np.diff(groups.starts).max(initial=0)) > MAX_BOXES_PER_FRAME:
+        raise InputError(f"a frame has over {MAX_BOXES_PER_FRAME:,} boxes, the limit; check the frame column")
+    limit = PAIRS_ALWAYS_ALLOWED + MAX_PAIRS_PER_BOX * min(len(boxes), len(others))
+    index, first = new_index(largest), np.zeros(len(boxes) + 1, np.int64)
+    overlaps, group = Overlaps(first, np.empty(6 * len(boxes) + largest + 1, OVERLAP)), 0
+    while (group := pair_boxes(boxes, others, groups, index, overlaps, group)) < len(groups.other_starts):
+        if len(overlaps.pairs) >= limit:
+            raise InputError(
+                f"over {limit:,} pairs of boxes overlap, the limit; check the columns, or remove duplicates"
+            )
+        pairs, used = np.empty(min(2 * len(overlaps.pairs), limit), OVERLAP), first[groups.starts[group]]
+        pairs[:used] = overlaps.pairs[:used]
+        overlaps = Overlaps(first, pairs)
+    return overlaps

@@ -1,0 +1,125 @@
+"""Scoring tracks in memory, against truth that is prepared once."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from tracker.errors import InputError
+from tracker.evaluation.overlaps import find_groups, find_overlaps
+from tracker.evaluation.scores import Scores
+from tracker.formats.table import NOT_GIVEN, in_frame_order
+from tracker.formats.tracks import as_track_rows
+from tracker.formats.truth import Truth
+from tracker.kernels import tracking_metrics as metrics
+from tracker.kernels.assignment import UNMATCHED, Graph, new_graph
+from tracker.kernels.pairing import Groups, Overlaps, keep_pairs
+
+MOSTLY_TRACKED, MOSTLY_LOST = 0.8, 0.2
+
+
+class Scorer:
+    """Scores any number of results for one sequence, from any number of threads."""
+
+    def __init__(self, truth: Truth) -> None:
+        order = np.argsort(truth.frames, kind="stable")
+        self._frames = np.asarray(truth.frames, np.float64).take(order)
+        self._boxes = np.asarray(truth.boxes, np.float64).take(order, axis=0)
+        self._scored, self._distractor = truth.scored.take(order), truth.distractor.take(order)
+        self._scored_before = _count_before(self._scored)
+        rows = np.flatnonzero(self._scored)
+        objects, count = _renumber(truth.ids.take(order.take(rows)), self._frames.take(rows), truth.name)
+        self._objects = np.zeros(len(order), np.int64)
+        self._objects[rows] = objects
+        self._object_sizes = np.bincount(objects, minlength=count)
+        self._first_box = _count_before(self._object_sizes)
+        self._by_object = rows.take(np.argsort(objects.astype(np.min_scalar_type(count)), kind="stable"))
+
+    def score(self, tracks: ArrayLike, name: str = "the result") -> Scores:
+        """Score the (R, 9) rows of `track_sequence`, whose frames count from 0."""
+        rows = in_frame_order(as_track_rows(tracks))
+        frames, boxes = rows[:, 0].copy(), rows[:, 1:5].copy()
+        ids, track_count = _renumber(rows[:, 5].copy(), frames, name)
+        groups = find_groups(self._frames, frames)
+        overlaps = find_overlaps(self._boxes, boxes, groups)
+        room = max(len(self._boxes), len(self._object_sizes)), max(len(boxes), track_count) + 1
+        graph = new_graph(*room, overlaps.first[-1] + 1)
+        kept = self._drop_unscored(overlaps, graph, len(boxes))
+        sizes = np.bincount(ids[kept], minlength=track_count)
+        who = metrics.Identities(self._objects, ids, self._first_box, self._by_object, sizes)
+        return Scores(
+            truth_boxes=len(self._by_object),
+            result_boxes=int(sizes.sum()),
+            objects=int(np.count_nonzero(self._object_sizes)),
+            tracks=int(np.count_nonzero(sizes)),
+            identity_matches=_identity_matches(overlaps, who, graph),
+            **_hota_sums(overlaps, who, graph),
+            **self._clear_counts(overlaps, who, graph, groups, kept),
+        )
+
+    def _drop_unscored(self, overlaps: Overlaps, graph: Graph, results: int) -> np.ndarray:
+        """Take out unscored truth, and the results that match a distractor. Returns which results remain."""
+        kept = np.ones(results, bool)
+        if self._distractor.any():
+            metrics.link_close_boxes(overlaps, graph)
+            metrics.match(graph, len(self._boxes), results)
+            excused = graph.rows["column"][: len(self._boxes)][self._distractor]
+            kept[excused[excused != UNMATCHED]] = False
+        if len(self._by_object) < len(self._boxes):
+            keep_pairs(overlaps, self._scored, kept)
+        return kept
+
+    def _clear_counts(
+        self, overlaps: Overlaps, who: metrics.Identities, graph: Graph, groups: Groups, kept: np.ndarray
+    ) -> dict:
+        # As in TrackEval, a frame without truth or without results does not interrupt a match.
+        kept_before = _count_before(kept)
+        has_results = kept_before[groups.other_ends] > kept_before[groups.other_starts]
+        active = np.flatnonzero(has_results & (np.diff(self._scored_before[groups.starts]) > 0))
+        history = np.zeros(len(self._object_sizes), metrics.HISTORY)
+        history["track"] = UNMATCHED
+        metrics.follow_objects(overlaps, who, groups, active, graph, history)
+        present = self._object_sizes > 0
+        share = history["matches"][present] / self._object_sizes[present]
+        return {
+            "matches": int(history["matches"].sum()),
+            "iou_sum": float(history["iou"].sum()),
+            "id_switches": int(history["switches"].sum()),
+            "fragmentations": int(history["spans"].sum() - np.count_nonzero(history["spans"])),
+            "mostly_tracked": int(np.count_nonzero(share > MOSTLY_TRACKED)),
+            "mostly_lost": int(np.count_nonzero(share < MOSTLY_LOST)),
+        }
+
+
+def _hota_sums(overlaps: Overlaps, who: metrics.Identities, graph: Graph) -> dict:
+    results, tracks, levels = len(who.tracks), len(who.track_sizes), len(metrics.HOTA_IOUS)
+    metrics.link_aligned_boxes(overlaps, who, np.zeros(results), np.zeros(tracks), graph)
+    metrics.match(graph, len(who.objects), results)
+    sums = np.zeros(levels, metrics.HOTA_SUMS)
+    metrics.sum_hota(overlaps, who, graph, np.zeros((tracks, levels + 1), np.int32), sums)
+    return {f"level_{name}": sums[name] for name in metrics.HOTA_SUMS.names or ()}
+
+
+def _identity_matches(overlaps: Overlaps, who: metrics.Identities, graph: Graph) -> int:
+    objects, tracks = len(who.first_box) - 1, len(who.track_sizes)
+    metrics.link_identities(overlaps, who, np.full(tracks, -1), graph)
+    metrics.match(graph, objects, tracks)
+    rows = graph.rows[:objects]
+    return round(-rows["cost"][rows["column"] != UNMATCHED].sum())
+
+
+def _count_before(counts: np.ndarray) -> np.ndarray:
+    totals = np.zeros(len(counts) + 1, np.int64)
+    np.cumsum(counts, out=totals[1:])
+    return totals
+
+
+def _renumber(ids: np.ndarray, frames: np.ndarray, name: str) -> tuple[np.ndarray, int]:
+    """Ids as small whole numbers, and a bound on them. Refuses an id that is twice in a frame."""
+    if (ids == NOT_GIVEN).any():
+        raise InputError(f"{name} has boxes with no id (-1); give tracks, or score them with --detections")
+    small = ids.min(initial=0) >= 0 and ids.max(initial=0) <= len(ids)
+    numbers = ids.astype(np.int64) if small else np.unique(ids, return_inverse=True)[1]
+    count = int(numbers.max(initial=0)) + 1
+    if (row := metrics.first_repeat(frames, numbers, np.full(count, np.nan))) >= 0:
+        where = f"frame {frames[row] + 1:.0f} (counted from 1)"
+        raise InputError(f"{name} has id {ids[row]:.0f} twice in {where}; give each object its own id")
+    return numbers, count

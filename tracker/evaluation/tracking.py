@@ -1,0 +1,60 @@
+"""Scoring tracks against truth files: one sequence, or a MOTChallenge folder."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from tracker.errors import InputError
+from tracker.evaluation.inputs import Job, is_path, list_jobs
+from tracker.evaluation.scorer import Scorer
+from tracker.evaluation.scores import Scores
+from tracker.files import StrPath
+from tracker.formats.cells import read_cells
+from tracker.formats.tracks import as_track_rows, tracks_in
+from tracker.formats.truth import align_frames, read_truth
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Evaluation(Scores):
+    """The pooled scores, with each sequence's beside them."""
+
+    sequences: dict[str, Scores] = field(default_factory=dict)
+
+    def as_dict(self) -> dict:
+        return super().as_dict() | {"sequences": {name: of.as_dict() for name, of in self.sequences.items()}}
+
+
+def evaluate(
+    truth: StrPath,
+    result: StrPath | ArrayLike | Mapping[str, StrPath | ArrayLike],
+    *,
+    rules: str = "auto",
+    first_frame: int | None = None,
+) -> Evaluation:
+    """HOTA, CLEAR and IDF1, as TrackEval computes them.
+
+    `truth` is a file, a sequence's folder or a folder of sequences. `result` is a file, a folder with a file
+    named after each sequence, the rows of `track_sequence`, or a mapping from names to files or rows.
+    `rules` is as in `read_truth`. `first_frame` says whether the result counts frames from 0 or 1.
+    """
+    sequences = {job.name: _score(job, rules, first_frame) for job in list_jobs(truth, result)}
+    pooled = sum(sequences.values(), Scores())
+    if not pooled.truth_boxes:
+        raise InputError(f"{truth} has no box to score; check its consider and class columns, and --rules")
+    return Evaluation(**vars(pooled), sequences=sequences)
+
+
+def _score(job: Job, rules: str, first_frame: int | None) -> Scores:
+    truth = read_truth(job.truth, rules)
+    if is_path(job.result):
+        name, cells = str(job.result), read_cells(job.result)
+        truth, frames = align_frames(truth, cells, first_frame)
+        rows = tracks_in(cells, frames)
+    else:
+        name, rows = f"the result for {job.name}", as_track_rows(job.result)
+        rows = rows - np.eye(1, rows.shape[1]) if first_frame else rows
+    if job.length and (last := rows[:, 0].max(initial=0) + 1) > job.length:
+        raise InputError(f"{name} has {last:.0f} frames, but {job.name} has {job.length:.0f}; check the file")
+    return Scorer(truth).score(rows, name)
