@@ -47,7 +47,7 @@ def load_config(path: StrPath, model: type[Model]) -> Model:
 
 
 def validate(model: type[Model], data: object, source: object = None) -> Model:
-    """`data` as a `model`, or an error that names its first fault. Values may be secrets, so none is quoted."""
+    """`data` as a `model`, or an error that names its first fault. No value is quoted: it may be secret."""
     try:
         return model.model_validate(data)
     except ValidationError as error:
@@ -118,10 +118,3 @@ def _check_extent(content: bytes, path: StrPath) -> None:
             raise InputError(
                 f"{path} is over the limit of {MAX_VALUES:,} values, nested {MAX_DEPTH} deep; simplify it"
             )
-
-
-def tracker_settings(path: StrPath | None, **flags: Any) -> dict[str, Any]:
-    """The keywords for `Tracker` in a settings file, if there is one, with any flags that are set on top."""
-    from tracker.run.settings import load_settings
-
-    return load_settings(path, **flags).for_tracker()

@@ -1,7 +1,7 @@
 """The one loop that joins the stages: frames to detections to tracks to events."""
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from tracker.video.frames import Frame
 
 
 class Step(NamedTuple):
-    """What became of one frame. Where the detector was skipped, `detections` is None and `tracks` predicted."""
+    """What became of one frame. If the detector skipped it, `detections` is None and `tracks` predicted."""
 
     frame: Frame
     detections: np.ndarray | None
@@ -41,7 +41,6 @@ class Pipeline:
         self.detector, self.tracker, self.analytics = detector, tracker, analytics
         self.detect_every = detect_every
         self.estimate_motion = CameraMotionEstimator() if camera_motion else None
-        self.last_motion: np.ndarray | None = None
         self._steps = 0
         self._time, self._size = 0.0, (1, 1)
 
@@ -51,24 +50,29 @@ class Pipeline:
     def step(self, frame: Frame) -> Step:
         skipped = self._steps % self.detect_every
         self._steps += 1
-        self._time, self._size = frame.time, (frame.image.shape[1], frame.image.shape[0])
-        self.last_motion = None
         if skipped:
             return Step(frame, None, self.tracker.predict(frame.time), [])
-        detections = self._detect(frame)
-        if self.estimate_motion:
-            self.last_motion = self.estimate_motion(frame.image)
-        tracks = self.tracker.update(detections, frame.time, self.last_motion)
-        return Step(frame, detections, tracks, self._analyse(tracks))
+        detections, motion = self.observe(frame)
+        try:
+            tracks = self.tracker.update(detections, frame.time, motion)
+        except InputError as error:
+            raise InputError(f"frame {frame.index + 1}: {error}") from None
+        return Step(frame, detections, tracks, self.analyse(frame, tracks))
+
+    def observe(self, frame: Frame) -> tuple[Any, np.ndarray | None]:
+        """All that is taken from the pixels: the detections, and the camera's motion if it is asked for."""
+        motion = self.estimate_motion(frame.image) if self.estimate_motion else None
+        if isinstance(self.detector, Replay):
+            return self.detector.at(frame.index), motion
+        return self.detector(frame.image), motion
+
+    def analyse(self, frame: Frame, tracks: Tracks) -> list[Event]:
+        self._time, self._size = frame.time, (frame.image.shape[1], frame.image.shape[0])
+        return self._events(tracks)
 
     def finish(self) -> list[Event]:
         """End every track, and give the events that follow from it."""
-        return self._analyse(self.tracker.finish())
+        return self._events(self.tracker.finish())
 
-    def _detect(self, frame: Frame) -> np.ndarray:
-        return (
-            self.detector.at(frame.index) if isinstance(self.detector, Replay) else self.detector(frame.image)
-        )
-
-    def _analyse(self, tracks: Tracks) -> list[Event]:
+    def _events(self, tracks: Tracks) -> list[Event]:
         return self.analytics.update(tracks, self._time, self._size) if self.analytics else []

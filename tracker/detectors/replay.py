@@ -74,6 +74,6 @@ def _place_on_frame(rows: np.ndarray, video: Video, path: StrPath) -> None:
     outside = (boxes[:, :2] >= size).any(axis=1) | (boxes[:, 2:] <= 0).any(axis=1)
     if outside.mean() > _OUTSIDE_SHARE:
         raise InputError(
-            f"{outside.mean():.0%} of the boxes in {path} lie outside the {video.width}x{video.height} picture of "
-            f"{video.path}; give the detections made from this video, at this size"
+            f"{outside.mean():.0%} of the boxes in {path} lie outside the {video.width}x{video.height} "
+            f"picture of {video.path}; give the detections made from this video, at this size"
         )

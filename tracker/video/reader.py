@@ -1,12 +1,9 @@
 """Video files and folders of images, as numbered and timed frames."""
 
 import logging
-import math
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from configparser import ConfigParser
-from configparser import Error as IniError
 from pathlib import Path
 
 import av
@@ -16,10 +13,11 @@ import numpy as np
 from tracker.errors import InputError
 from tracker.files import StrPath
 from tracker.video.frames import Frame, check_size
-from tracker.video.timetable import DEFAULT_FPS, Timetable, open_container
+from tracker.video.timetable import DEFAULT_FPS, FrameCounter, Timetable, open_container
 
 VIDEO_SUFFIXES = frozenset(
-    ".3gp .asf .avi .flv .h264 .h265 .hevc .m2ts .m4v .mkv .mov .mp4 .mpeg .mpg .mts .ogv .ts .webm .wmv".split()  # noqa: SIM905
+    f".{name}"
+    for name in "3gp asf avi flv h264 h265 hevc m2ts m4v mkv mov mp4 mpeg mpg mts ogv ts webm wmv".split()  # noqa: SIM905
 )
 IMAGE_SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"})
 MIN_FPS, MAX_FPS = 1e-4, 10_000
@@ -70,8 +68,7 @@ class Video(ABC):
 
 def open_video(path: StrPath, fps: float | None = None) -> Video:
     """A video file or a folder of images. `fps` replaces the source's own timing."""
-    if fps is not None and not MIN_FPS <= fps <= MAX_FPS:
-        raise InputError(f"fps is {fps:g}; give frames a second, from {MIN_FPS:g} to {MAX_FPS:,}")
+    fps = None if fps is None else _checked_fps(fps, "fps")
     if re.match(r"[a-z]{2,}:/", str(path)) and not Path(path).exists():
         raise InputError("that is a stream's address, not a file; use `tracker live` for cameras and streams")
     if Path(path).is_dir():
@@ -116,7 +113,7 @@ class VideoFile(Video):
 
     def _read(self) -> Iterator[Frame]:
         capture = cv2.VideoCapture(str(self.path.resolve()), cv2.CAP_FFMPEG)
-        counter = _FrameCounter(self._timetable)
+        counter = FrameCounter(self._timetable)
         try:
             while capture.isOpened():
                 decoded, image = capture.read()
@@ -132,46 +129,6 @@ class VideoFile(Video):
         self.frame_count = counter.total()
 
 
-class _FrameCounter:
-    """Gives each decoded frame the number and the time that it had before any damage."""
-
-    def __init__(self, timetable: Timetable) -> None:
-        self._table = timetable
-        self.index, self.time = -1, 0.0
-        self._stamp = -math.inf
-        self._origin = self._stood_still = 0.0
-        self._failures = self._lost = 0
-
-    def may_continue(self) -> bool:
-        """Note a failed read. Each uses up a packet, so there is hope while packets remain."""
-        self._failures += 1
-        return self._failures <= self._table.between(self._stamp, math.inf)[0]
-
-    def advance(self, stamp: float) -> bool:
-        """Move on to the frame that the decoder stamped so. False for a straggler, already counted as lost."""
-        table = self._table
-        if self.index < 0 and table.counts_packets and not self._failures:
-            self._origin = stamp - table.present[:1].sum()  # Decoders that reorder frames report them late.
-        if not table.is_timed:
-            stamp = (self.index + 1 + self._failures) * table.interval
-        elif (stamp := stamp - self._origin) <= self._stamp:
-            if stamp > 0 and self._lost:
-                return False
-            stamp = self._stamp + table.interval / (8 if stamp > 0 else 1)
-        present, missing = table.between(self._stamp, stamp)
-        # One packet passed over without a failure is the second field of an interlaced frame.
-        lost = missing + (present if self._failures or present > 1 else 0)
-        self._stood_still += missing * table.interval if table.counts_packets else 0
-        self.index, self.time = self.index + 1 + lost, float(stamp + self._stood_still)
-        self._stamp, self._failures, self._lost = stamp, 0, self._lost + lost
-        return True
-
-    def total(self) -> int:
-        present, missing = self._table.between(self._stamp, math.inf)
-        unread = missing + self._table.cut_off
-        return self.index + 1 + unread + (present if unread or present > 1 else 0)
-
-
 class ImageFolder(Video):
     """Images in the natural order of their names. A MOTChallenge sequence's folder is understood."""
 
@@ -182,7 +139,7 @@ class ImageFolder(Video):
                 f"{self.path} holds no images; give a video file, or a folder of .jpg or .png files"
             )
         self.frame_count = len(self.files)
-        self.fps = self._forced_fps or _sequence_fps(self.files[0].resolve().parent.parent / "seqinfo.ini")
+        self.fps = self._forced_fps or sequence_fps(self.files[0])
 
     def _read(self) -> Iterator[Frame]:
         for index, file in enumerate(self.files):
@@ -199,15 +156,19 @@ def _images_in(folder: Path) -> list[Path]:
     return sorted(files, key=natural)
 
 
-def _sequence_fps(file: Path) -> float:
-    info = ConfigParser(interpolation=None)
-    try:
-        info.read(file, "utf-8-sig")
-        fps = info.getfloat("Sequence", "frameRate", fallback=DEFAULT_FPS)
-    except (IniError, ValueError):
-        fps = math.nan
+def sequence_fps(member: Path) -> float:
+    """The rate of the MOTChallenge sequence that an image or a table belongs to, or else the default."""
+    folder = member.absolute().parent.parent
+    if not (folder / "seqinfo.ini").is_file():
+        return DEFAULT_FPS
+    from tracker.formats.sequences import read_info  # Polars is slow to load.
+
+    return _checked_fps(read_info(folder, "frameRate") or DEFAULT_FPS, f"frameRate of {folder}")
+
+
+def _checked_fps(fps: float, name: str) -> float:
     if not MIN_FPS <= fps <= MAX_FPS:
-        raise InputError(f"cannot read frameRate in {file}; correct it, or give --fps")
+        raise InputError(f"{name} is {fps:g}; give frames a second, from {MIN_FPS:g} to {MAX_FPS:,}")
     return fps
 
 

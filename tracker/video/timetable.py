@@ -3,6 +3,7 @@
 A decoder passes over damage in silence. Only the container can tell a lost frame from a change of rate.
 """
 
+import math
 from array import array
 from contextlib import suppress
 from pathlib import Path
@@ -61,6 +62,46 @@ class Timetable:
             shortfall = container.duration / av.time_base - packets.end
             return round(shortfall / self.interval) if shortfall > _REORDER_SECONDS else 0
         return 0
+
+
+class FrameCounter:
+    """Gives each decoded frame the number and the time that it had before any damage."""
+
+    def __init__(self, timetable: Timetable) -> None:
+        self._table = timetable
+        self.index, self.time = -1, 0.0
+        self._stamp = -math.inf
+        self._origin = self._stood_still = 0.0
+        self._failures = self._lost = 0
+
+    def may_continue(self) -> bool:
+        """Note a failed read. Each uses up a packet, so there is hope while packets remain."""
+        self._failures += 1
+        return self._failures <= self._table.between(self._stamp, math.inf)[0]
+
+    def advance(self, stamp: float) -> bool:
+        """Move on to the frame that the decoder stamped so. False for a straggler counted as lost."""
+        table = self._table
+        if self.index < 0 and table.counts_packets and not self._failures:
+            self._origin = stamp - table.present[:1].sum()  # Decoders that reorder frames report them late.
+        if not table.is_timed:
+            stamp = (self.index + 1 + self._failures) * table.interval
+        elif (stamp := stamp - self._origin) <= self._stamp:
+            if stamp > 0 and self._lost:
+                return False
+            stamp = self._stamp + table.interval / (8 if stamp > 0 else 1)
+        present, missing = table.between(self._stamp, stamp)
+        # One packet passed over without a failure is the second field of an interlaced frame.
+        lost = missing + (present if self._failures or present > 1 else 0)
+        self._stood_still += missing * table.interval if table.counts_packets else 0
+        self.index, self.time = self.index + 1 + lost, float(stamp + self._stood_still)
+        self._stamp, self._failures, self._lost = stamp, 0, self._lost + lost
+        return True
+
+    def total(self) -> int:
+        present, missing = self._table.between(self._stamp, math.inf)
+        unread = missing + self._table.cut_off
+        return self.index + 1 + unread + (present if unread or present > 1 else 0)
 
 
 class _Packets:

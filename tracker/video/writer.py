@@ -25,12 +25,18 @@ class VideoWriter:
     """A context manager that encodes in a thread of its own. The file appears on leaving, even by Ctrl-C."""
 
     def __init__(
-        self, path: StrPath, fps: float, sound_from: StrPath | None = None, pixel_aspect: float = 1
+        self,
+        path: StrPath,
+        fps: float,
+        sound_from: StrPath | None = None,
+        pixel_aspect: float = 1,
+        preset: str = "ultrafast",
     ) -> None:
         if Path(path).suffix.lower() not in _CONTAINERS:
             raise InputError(f"cannot write a video to {path}; end its name in {', '.join(_CONTAINERS)}")
         self.path, self.fps, self._sound_from = Path(path), fps, sound_from
         self._pixel_aspect = Fraction(pixel_aspect).limit_denominator(1000)
+        self._preset = preset
         self._first_time: float | None = None
         self._last_tick = -1
         self._interval = max(1, round(_TICKS_A_SECOND / fps))
@@ -67,7 +73,7 @@ class VideoWriter:
 
     def _add_stream(self) -> av.VideoStream:
         rate = Fraction(self.fps).limit_denominator(1001)
-        options = {"preset": "ultrafast", "crf": "23", "x264-params": "deblock=1"}
+        options = {"preset": self._preset, "crf": "23", "x264-params": "deblock=1"}
         stream = self._file.add_stream("libx264", rate, options)
         codec = stream.codec_context
         stream.time_base = codec.time_base = Fraction(1, _TICKS_A_SECOND)

@@ -1,0 +1,39 @@
+"""Ctrl-C as a request to stop after the frame in hand, so that every output ends whole."""
+
+import signal
+import threading
+from collections.abc import Iterable, Iterator
+from typing import Any, Self, TypeVar
+
+Item = TypeVar("Item")
+
+
+class Interruption:
+    """While entered, a first SIGINT or SIGTERM only sets `requested`. A second one acts as usual."""
+
+    def __init__(self) -> None:
+        self.requested = self._is_new = False
+        self._usual: dict[int, Any] = {}
+
+    def __enter__(self) -> Self:
+        if threading.current_thread() is threading.main_thread():
+            for number in (signal.SIGINT, signal.SIGTERM):
+                if signal.getsignal(number) in (signal.default_int_handler, signal.SIG_DFL):
+                    self._usual[number] = signal.signal(number, self._request)
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        while self._usual:
+            signal.signal(*self._usual.popitem())
+
+    def until_requested(self, items: Iterable[Item]) -> Iterator[Item]:
+        """The items, up to the one in hand when a new request comes."""
+        self._is_new = False
+        for item in items:
+            yield item
+            if self._is_new:
+                return
+
+    def _request(self, number: int, frame: object) -> None:
+        self.requested = self._is_new = True
+        self.__exit__()

@@ -1,0 +1,41 @@
+"""Offline tracking of a video: gather the detections, refine the tracks, then go through the frames again."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+from tracker.detectors.classes import six_columns
+from tracker.pipeline import Pipeline, Step
+from tracker.tracking.sequence import track_sequence
+from tracker.tracking.tracks import Tracks
+from tracker.video.frames import Frame
+
+
+def refined_tracks(pipeline: Pipeline, frames: Iterable[Frame], settings: dict[str, Any]) -> Iterator[Tracks]:
+    """The tracks of each of `frames`, which are all read before this returns."""
+    tables, times, motions = [], [], []
+    for place, frame in enumerate(frames):
+        detections, motion = pipeline.observe(frame)
+        tables.append(np.insert(six_columns(detections), 0, place, axis=1))
+        times.append(frame.time)
+        if motion is not None:
+            motions.append(motion)
+    rows = np.concatenate(tables)
+    rows = track_sequence(rows, offline=True, timestamps=times, camera_motions=motions or None, **settings)
+    return _by_frame(rows, len(times))
+
+
+def replayed_steps(pipeline: Pipeline, frames: Iterable[Frame], tracks: Iterable[Tracks]) -> Iterator[Step]:
+    for current, frame in zip(tracks, frames, strict=False):
+        yield Step(frame, None, current, pipeline.analyse(frame, current))
+
+
+def _by_frame(rows: np.ndarray, frame_count: int) -> Iterator[Tracks]:
+    """Each id is listed as ended in the last frame that it appears in."""
+    ids = rows[:, 5]
+    is_last = np.zeros(len(rows), bool)
+    is_last[len(rows) - 1 - np.unique(ids[::-1], return_index=True)[1]] = True
+    bounds = rows[:, 0].searchsorted(np.arange(frame_count + 1))
+    for start, end in zip(bounds, bounds[1:], strict=False):  # noqa: RUF007
+        yield Tracks.from_rows(rows[start:end, 1:], ended=ids[start:end][is_last[start:end]])
