@@ -5,10 +5,14 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from tracker.errors import InputError
 from tracker.files import StrPath
 from tracker.formats.sequences import DETECTIONS_FILE, TRUTH_FILE, find_sequences, read_info
+from tracker.formats.table import MAX_COORDINATE
 from tracker.formats.tracks import SUFFIXES
+from tracker.formats.truth import Truth
 
 
 class Job(NamedTuple):
@@ -32,12 +36,37 @@ def list_jobs(truth: StrPath, result: object, detections: bool = False) -> list[
     return [
         Job(
             folder.name,
-            folder / TRUTH_FILE,
+            file,
             _result_of(folder.name, result, len(folders) == 1, detections),
             read_info(folder, "seqLength"),
         )
-        for folder in folders
+        for folder, file in folders.items()
     ]
+
+
+def checked_rows(rows: np.ndarray, truth: Truth, first_frame: int | None) -> np.ndarray:
+    """Rows from memory, which begin with a frame and a box, with their frames from 0."""
+    if not (abs(rows) <= MAX_COORDINATE).all():
+        raise InputError("the result has a value that is NaN or out of range; take that row out")
+    frames = rows[:, 0] - (first_frame or 0)
+    if (frames < 0).any() or (frames != np.floor(frames)).any():
+        raise InputError(f"the result's frames are not whole numbers from {first_frame or 0}; put them first")
+    if (
+        first_frame is None
+        and frames.min(initial=1) > 0
+        and frames.max(initial=0) == truth.frames.max(initial=0) + 1
+    ):
+        raise InputError(
+            "the result ends a frame after the truth, as if counted from 1; give first_frame=0 or 1"
+        )
+    return np.column_stack([frames, rows[:, 1:]]) if first_frame else rows
+
+
+def check_length(job: Job, rows: np.ndarray, name: str) -> None:
+    if job.length and (last := rows[:, 0].max(initial=0) + 1) > job.length:
+        raise InputError(
+            f"{name} reaches frame {last:.0f}, but {job.name} has {job.length:.0f} frames; give its own result"
+        )
 
 
 def _result_of(name: str, result: Any, alone: bool, detections: bool) -> Any:

@@ -3,11 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from tracker.errors import InputError
-from tracker.evaluation.inputs import Job, is_path, list_jobs
+from tracker.evaluation.inputs import Job, check_length, checked_rows, is_path, list_jobs
 from tracker.evaluation.scorer import Scorer
 from tracker.evaluation.scores import Scores
 from tracker.files import StrPath
@@ -53,8 +52,6 @@ def _score(job: Job, rules: str, first_frame: int | None) -> Scores:
         truth, frames = align_frames(truth, cells, first_frame)
         rows = tracks_in(cells, frames)
     else:
-        name, rows = f"the result for {job.name}", as_track_rows(job.result)
-        rows = rows - np.eye(1, rows.shape[1]) if first_frame else rows
-    if job.length and (last := rows[:, 0].max(initial=0) + 1) > job.length:
-        raise InputError(f"{name} has {last:.0f} frames, but {job.name} has {job.length:.0f}; check the file")
+        name, rows = f"the result for {job.name}", checked_rows(as_track_rows(job.result), truth, first_frame)
+    check_length(job, rows, name)
     return Scorer(truth).score(rows, name)

@@ -10,6 +10,7 @@ from tracker.files import StrPath
 from tracker.formats.cells import Cells, read_cells
 from tracker.formats.table import (
     NOT_GIVEN,
+    Classes,
     in_frame_order,
     read_classes,
     read_corners,
@@ -29,15 +30,21 @@ def read_detections(path: StrPath, first_frame: int | None = None) -> Detections
     The file's frames count from 1 unless it has a frame 0, or `first_frame` says otherwise.
     """
     cells = read_cells(path)
-    return detections_in(cells, read_frames(cells, first_frame)[0])
+    rows, classes = detections_in(cells, read_frames(cells, first_frame)[0])
+    return Detections(rows, classes.names)
 
 
-def detections_in(cells: Cells, frames: np.ndarray) -> Detections:
+def detections_in(cells: Cells, frames: np.ndarray) -> tuple[np.ndarray, Classes]:
     corners, scores = read_corners(cells), read_scores(cells)
     _check_scores(cells, scores)
-    classes, class_names = read_classes(cells)
-    columns = [frames, *corners, scores, np.zeros(len(frames)) if classes is None else classes]
-    return Detections(in_frame_order(np.stack(columns, axis=1)), class_names)
+    classes = read_classes(cells)
+    columns = [
+        frames,
+        *corners,
+        scores,
+        np.zeros(len(frames)) if classes.numbers is None else classes.numbers,
+    ]
+    return in_frame_order(np.stack(columns, axis=1)), classes
 
 
 def _check_scores(cells: Cells, scores: np.ndarray) -> None:

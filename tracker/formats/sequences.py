@@ -11,7 +11,7 @@ from tracker.errors import InputError
 from tracker.files import StrPath
 from tracker.formats.cells import read_bytes, read_cells
 from tracker.formats.detections import detections_in
-from tracker.formats.truth import Truth, align_frames, read_truth
+from tracker.formats.truth import CVAT_SUFFIXES, Truth, align_frames, read_truth
 
 TRUTH_FILE, DETECTIONS_FILE, INFO_FILE = "gt/gt.txt", "det/det.txt", "seqinfo.ini"
 
@@ -25,16 +25,27 @@ class Sequence(NamedTuple):
     folder: Path
 
 
-def find_sequences(folder: StrPath) -> list[Path]:
-    """The folder itself if it is one sequence, else the sequences in it."""
+def find_sequences(folder: StrPath) -> dict[Path, Path]:
+    """Each sequence's folder and its truth: `folder` itself if it is a sequence, else those in it."""
     root = Path(folder)
     if not root.is_dir():
         raise InputError(f"{folder} is not a folder; give one of sequences, each with {TRUTH_FILE}")
-    if (root / TRUTH_FILE).is_file():
-        return [root.resolve()]
-    if found := sorted(path.parent.parent for path in root.glob(f"*/{TRUTH_FILE}")):
-        return found
+    if (root / "gt").is_dir():
+        return {root.resolve(): _truth_file(root)}
+    if found := sorted(path.parent for path in root.glob("*/gt/")):
+        return {sequence: _truth_file(sequence) for sequence in found}
     raise InputError(f"{folder} has no sequence; give a folder that holds NAME/{TRUTH_FILE}")
+
+
+def _truth_file(sequence: Path) -> Path:
+    if (sequence / TRUTH_FILE).exists():
+        return sequence / TRUTH_FILE
+    found = [path for path in sequence.glob("gt/[!.]*") if path.suffix.lower() in (".csv", *CVAT_SUFFIXES)]
+    if len(found) != 1:
+        raise InputError(
+            f"cannot tell the truth of {sequence}; put gt.txt, or one CSV or CVAT export, in gt/"
+        )
+    return found[0]
 
 
 def read_sequences(
@@ -42,15 +53,15 @@ def read_sequences(
 ) -> list[Sequence]:
     """Every sequence's detections and truth. `fps` stands in for the frame rate of seqinfo.ini."""
     sequences = []
-    for path in find_sequences(folder):
+    for path, truth_file in find_sequences(folder).items():
         rate = fps or read_info(path, "frameRate")
         if rate is None:
             raise InputError(f"{path} has no frame rate; put frameRate in its {INFO_FILE}, or give --fps")
         cells = read_cells(path / DETECTIONS_FILE)
-        truth, frames = align_frames(read_truth(path / TRUTH_FILE, rules), cells, first_frame)
+        truth, frames = align_frames(read_truth(truth_file, rules), cells, first_frame)
         last = max(frames.max(initial=0), truth.frames.max(initial=0))
         length = int(max(read_info(path, "seqLength") or 0, last + 1))
-        sequences.append(Sequence(path.name, rate, length, detections_in(cells, frames).rows, truth, path))
+        sequences.append(Sequence(path.name, rate, length, detections_in(cells, frames)[0], truth, path))
     return sequences
 
 

@@ -1,5 +1,8 @@
 """A table's cells as frames, boxes, ids, scores and classes, checked so that none is misread."""
 
+from dataclasses import replace
+from typing import NamedTuple
+
 import numpy as np
 import polars as pl
 
@@ -13,6 +16,12 @@ MAX_ID = 2**53 - 1  # Larger whole numbers would merge as floats.
 MAX_CLASS = 2**31 - 1
 MAX_COORDINATE = 1e12
 NOT_GIVEN = -1
+
+
+class Classes(NamedTuple):
+    numbers: np.ndarray | None  # of each row, if the file has classes
+    names: dict[int, str]
+    names_only: bool = False  # The numbers are then ours, in alphabetical order.
 
 
 def read_frames(cells: Cells, first_frame: int | None) -> tuple[np.ndarray, int]:
@@ -51,30 +60,29 @@ def read_scores(cells: Cells) -> np.ndarray:
     return _bounded(cells, "score")
 
 
-def read_classes(cells: Cells) -> tuple[np.ndarray | None, dict[int, str]]:
-    """Class numbers if there are any, and their names. Names alone are numbered alphabetically."""
+def read_classes(cells: Cells) -> Classes:
+    """From a column of numbers, one of names, or both."""
     numbers = names = None
     for role in NAMED:
         if role not in cells or not cells.columns[role].count():
             continue
-        column = cells.columns[role]
-        parsed = column.cast(pl.Float64, strict=False)
-        if numbers is None and parsed.count() == column.count() and (role == "class" or names is None):
-            numbers = Cells(cells.name, cells.columns.with_columns(parsed.alias("class")), cells.header)
+        parsed = cells.columns[role].cast(pl.Float64, strict=False)
+        if numbers is None and parsed.count() == cells.columns[role].count():
+            numbers = replace(cells, columns=cells.columns.with_columns(parsed.alias("class")))
         elif cells.header:
-            names = column.str.strip_chars()
+            names = cells.columns[role].cast(pl.String).str.strip_chars()
         else:
             cells.refuse(parsed.is_null().to_numpy(), role, f"not a number; {HEADER_ADVICE}")
     if numbers is None:
-        return (None, {}) if names is None else _number_names(cells, names)
+        return Classes(None, {}) if names is None else _number_names(cells, names)
     numbers.refuse(pl.col("class").is_null(), "class", "but other rows have one; mend or delete the line")
     if (numbers["class"] == NOT_GIVEN).all() or _has_world_position(numbers):
-        return None, {}
+        return Classes(None, {})
     classes = _whole_numbers(numbers, "class", 0, MAX_CLASS)
-    if names is None:
-        return classes, {}
+    if names is None or not names.count():
+        return Classes(classes, {})
     pairs = pl.DataFrame({"number": classes, "name": names}).drop_nulls().unique("number", keep="first")
-    return classes, {int(number): from_text(name) for number, name in sorted(pairs.rows())}
+    return Classes(classes, {int(number): from_text(name) for number, name in sorted(pairs.rows())})
 
 
 def in_frame_order(rows: np.ndarray) -> np.ndarray:
@@ -83,11 +91,11 @@ def in_frame_order(rows: np.ndarray) -> np.ndarray:
     return rows.take(np.argsort(frames, kind="stable"), axis=0) if (frames[1:] < frames[:-1]).any() else rows
 
 
-def _number_names(cells: Cells, names: pl.Series) -> tuple[np.ndarray, dict[int, str]]:
+def _number_names(cells: Cells, names: pl.Series) -> Classes:
     cells.refuse(names.is_null().to_numpy(), names.name, "but other rows have one; mend or delete the line")
     known = names.unique().sort()
     numbers = names.cast(pl.Enum(known)).to_physical().cast(pl.Float64).to_numpy()
-    return numbers, {number: from_text(name) for number, name in enumerate(known)}
+    return Classes(numbers, {number: from_text(name) for number, name in enumerate(known)}, names_only=True)
 
 
 def _has_world_position(cells: Cells) -> bool:

@@ -70,7 +70,7 @@ def read_tracks(path: StrPath, first_frame: int | None = None) -> np.ndarray:
 
 
 def tracks_in(cells: Cells, frames: np.ndarray) -> np.ndarray:
-    classes, zeros = read_classes(cells)[0], np.zeros(len(frames))
+    classes, zeros = read_classes(cells).numbers, np.zeros(len(frames))
     columns = [frames, *read_corners(cells), read_ids(cells), read_scores(cells)]
     return in_frame_order(np.stack([*columns, zeros if classes is None else classes, zeros - 1], axis=1))
 

@@ -11,10 +11,10 @@ from tracker.files import StrPath
 from tracker.formats.cells import Cells, read_cells
 from tracker.formats.table import NOT_GIVEN, read_classes, read_corners, read_frames, read_ids
 
-PEDESTRIAN = 1
-LAST_MOT_CLASS = 13
+PEDESTRIAN, CROWD = 1, 13  # MOTChallenge's first class and its last
 # A person on a vehicle, a static person, a distractor, a reflection; MOT20 adds unpowered vehicles.
 DISTRACTORS = {"mot17": (2, 7, 8, 12), "mot20": (2, 6, 7, 8, 12)}
+CVAT_SUFFIXES = (".xml", ".zip")
 RULES = ("auto", *DISTRACTORS, "all")
 
 
@@ -22,20 +22,22 @@ class Truth(NamedTuple):
     frames: np.ndarray  # (R,) from 0
     ids: np.ndarray  # (R,) -1 where the file has none
     boxes: np.ndarray  # (R, 4) corners
-    classes: np.ndarray
+    classes: np.ndarray  # (R,) -1 where a box of any class will do
     scored: np.ndarray  # (R,) whether a tracker must find the box
     distractor: np.ndarray  # (R,) whether a result that matches the box is left out
+    crowd: np.ndarray  # (R,) whether the box is a region in which detections are left out
     class_names: dict[int, str]
-    first_frame: int  # how the file numbers it
+    names_only: bool  # whether the class numbers are ours rather than the file's
+    first_frame: int | None  # how the file seems to number it; None if its format settles that
     name: str
 
     def select(self, rows: np.ndarray) -> "Truth":
         """The truth of some rows, given by mask or by index."""
         arrays = {key: value[rows] for key, value in self._asdict().items() if isinstance(value, np.ndarray)}
-        return self._replace(**arrays)  # type: ignore[arg-type]
+        return self._replace(**arrays)
 
 
-def read_truth(path: StrPath, rules: str = "auto", first_frame: int | None = None) -> Truth:
+def read_truth(path: StrPath, rules: str = "auto") -> Truth:
     """Read MOT text, CSV with a header, JSON Lines or CVAT's XML.
 
     The rules "mot17" and "mot20" score class 1 and excuse matches with distractors; "all" scores every
@@ -43,26 +45,32 @@ def read_truth(path: StrPath, rules: str = "auto", first_frame: int | None = Non
     """
     if rules not in RULES:
         raise unknown("rules", rules, RULES)
-    if Path(path).suffix.lower() in (".xml", ".zip"):
+    if Path(path).suffix.lower() in CVAT_SUFFIXES:
         return _read_cvat(path)
     cells = read_cells(path)
-    frames, first_frame = read_frames(cells, first_frame)
+    frames, first_frame = read_frames(cells, None)
     ids = read_ids(cells) if "id" in cells else np.full(len(frames), NOT_GIVEN)
     boxes = np.stack(read_corners(cells), axis=1)
-    classes, names = read_classes(cells)
     flag = "consider" if "consider" in cells else "score"
     scored = cells[flag] != 0 if flag in cells else np.ones(len(frames), bool)
-    distractor = np.zeros(len(frames), bool)
-    if classes is None:
-        classes = np.zeros(len(frames))
-    elif (chosen := _choose_rules(cells, classes, names) if rules == "auto" else rules) != "all":
-        if rules == "auto" and (others := np.count_nonzero(scored & (classes != PEDESTRIAN))):
-            logging.getLogger("tracker").warning(
-                "%s: MOTChallenge scores class 1 only, leaving out %d boxes; --rules all scores them too.",
-                *(path, others),
-            )
-        scored, distractor = scored & (classes == PEDESTRIAN), np.isin(classes, DISTRACTORS[chosen])
-    return Truth(frames, ids, boxes, classes, scored, distractor, names, first_frame, str(path))
+    classes, names, names_only = read_classes(cells)
+    none = np.zeros(len(frames), bool)
+    given = np.full(len(frames), NOT_GIVEN) if classes is None else classes
+    truth = Truth(frames, ids, boxes, given, scored, none, none, names, names_only, first_frame, str(path))
+    chosen = _choose_rules(cells, truth) if rules == "auto" else rules
+    if classes is None or chosen == "all":
+        return truth
+    if rules == "auto" and (others := np.count_nonzero(scored & (classes != PEDESTRIAN))):
+        logging.getLogger("tracker").warning(
+            "%s: MOTChallenge scores class 1 only, leaving out %d boxes; --rules all scores them too.",
+            *(path, others),
+        )
+    return truth._replace(
+        classes=np.where(classes == PEDESTRIAN, NOT_GIVEN, classes),
+        scored=scored & (classes == PEDESTRIAN),
+        distractor=np.isin(classes, DISTRACTORS[chosen], kind="sort"),
+        crowd=classes == CROWD,
+    )
 
 
 def align_frames(truth: Truth, cells: Cells, first_frame: int | None) -> tuple[Truth, np.ndarray]:
@@ -72,7 +80,11 @@ def align_frames(truth: Truth, cells: Cells, first_frame: int | None) -> tuple[T
     their last frames must tell whether the other counts from 0 as well.
     """
     frames, first = read_frames(cells, first_frame)
-    if first == truth.first_frame or not len(frames) or not len(truth.frames) or first_frame is not None:
+    if (
+        first_frame is not None
+        or truth.first_frame in (None, first)
+        or not (len(frames) and len(truth.frames))
+    ):
         return truth, frames
     ahead = frames.max() - truth.frames.max()
     if ahead == 0:
@@ -88,11 +100,11 @@ def align_frames(truth: Truth, cells: Cells, first_frame: int | None) -> tuple[T
     )
 
 
-def _choose_rules(cells: Cells, classes: np.ndarray, names: dict[int, str]) -> str:
+def _choose_rules(cells: Cells, truth: Truth) -> str:
     file = Path(cells.name).absolute()
     has_mot_columns = not cells.header or "visibility" in cells or "consider" in cells
-    has_mot_classes = classes.min() == PEDESTRIAN and classes.max() <= LAST_MOT_CLASS
-    has_own_classes = names or file.with_name("labels.txt").exists()  # CVAT's MOT export has that file.
+    has_mot_classes = truth.classes.min(initial=1) >= PEDESTRIAN and truth.classes.max(initial=1) <= CROWD
+    has_own_classes = truth.class_names or file.with_name("labels.txt").exists()  # as CVAT's MOT export has
     if has_own_classes or not (has_mot_columns and has_mot_classes):
         return "all"
     return "mot20" if file.parent.parent.name.startswith("MOT20") else "mot17"
@@ -101,7 +113,12 @@ def _choose_rules(cells: Cells, classes: np.ndarray, names: dict[int, str]) -> s
 def _read_cvat(path: StrPath) -> Truth:
     from tracker.formats.cvat import read_cvat
 
-    rows, class_names = read_cvat(path)
-    names = dict(class_names) if isinstance(class_names, dict) else dict(enumerate(class_names))
-    scored = np.ones(len(rows), bool)
-    return Truth(rows[:, 0], rows[:, 5], rows[:, 1:5], rows[:, 6], scored, ~scored, names, 1, str(path))
+    rows, names = read_cvat(path)
+    frames, boxes, ids, classes, none = (
+        rows[:, 0],
+        rows[:, 1:5],
+        rows[:, 5],
+        rows[:, 6],
+        np.zeros(len(rows), bool),
+    )
+    return Truth(frames, ids, boxes, classes, ~none, none, none, names, True, None, str(path))

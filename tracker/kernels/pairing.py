@@ -1,4 +1,4 @@
-"""Every pair of overlapping boxes between two sets, group by group. A group is a frame, or an image's class."""
+"""Every pair of overlapping boxes between two sets, within each frame or other group."""
 
 from typing import NamedTuple
 

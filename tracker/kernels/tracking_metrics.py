@@ -172,7 +172,7 @@ def link_identities(overlaps: Overlaps, who: Identities, edge_of_track: np.ndarr
 def follow_objects(
     overlaps: Overlaps, who: Identities, frames: Groups, active: np.ndarray, graph: Graph, history: np.ndarray
 ) -> None:
-    """CLEAR: match the `active` frames in turn, keeping the last one's pairs, and fill each object's HISTORY."""
+    """CLEAR: match the `active` frames in turn, keeping the last one's pairs. Fills HISTORY records."""
     first, pairs = overlaps
     for step in range(len(active)):
         frame = active[step]

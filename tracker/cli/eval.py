@@ -1,0 +1,63 @@
+"""`tracker eval`."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from tracker.errors import InputError
+
+DETECTOR = "Scoring a detector"
+
+
+def command(
+    truth: Annotated[Path, Argument(help="A file of ground truth, or a MOTChallenge folder.")],
+    result: Annotated[
+        Path, Argument(help="A file of tracks, or a folder with one named after each sequence.")
+    ],
+    as_json: Annotated[bool, Option("--json", help="Print one JSON object with every metric.")] = False,
+    rules: Annotated[
+        str,
+        Option(metavar="NAME", help="mot17 or mot20 (class 1, with distractors), all (every class), auto."),
+    ] = "auto",
+    first_frame: Annotated[
+        int | None,
+        Option(metavar="0|1", help="The first frame's number in RESULT, if that file cannot tell."),
+    ] = None,
+    detections: Annotated[
+        bool,
+        Option(
+            "--detections", help="RESULT holds detections. Both may be COCO JSON.", rich_help_panel=DETECTOR
+        ),
+    ] = False,
+    iou: Annotated[
+        float | None,
+        Option(
+            help="The IoU of a hit, for precision and recall.", show_default="0.5", rich_help_panel=DETECTOR
+        ),
+    ] = None,
+    min_score: Annotated[
+        float | None,
+        Option(help="The lowest score that precision and recall count.", rich_help_panel=DETECTOR),
+    ] = None,
+    max_detections: Annotated[
+        int | None,
+        Option(
+            help="How many of a class in an image AP counts.", show_default="100", rich_help_panel=DETECTOR
+        ),
+    ] = None,
+) -> None:
+    """Score tracks (HOTA, MOTA, IDF1) or detections (AP, precision, recall) against ground truth."""
+    from tracker.evaluation import evaluate, evaluate_detections
+    from tracker.evaluation.report import format_table
+
+    flags = {"iou": iou, "min_score": min_score, "max_detections": max_detections}
+    given: dict[str, Any] = {name: value for name, value in flags.items() if value is not None}
+    if given and not detections:
+        raise InputError(
+            f"--{next(iter(given)).replace('_', '-')} is for scoring a detector; add --detections"
+        )
+    score = evaluate_detections if detections else evaluate
+    scores = score(truth, result, rules=rules, first_frame=first_frame, **given).as_dict()
+    print(json.dumps(scores) if as_json else format_table(scores))

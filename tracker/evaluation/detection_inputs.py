@@ -1,0 +1,153 @@
+"""Truth and detections from COCO JSON or from tables, with their images and classes numbered alike."""
+
+import logging
+from collections.abc import Hashable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tracker.errors import InputError
+from tracker.evaluation.inputs import Job, check_length, checked_rows, is_path, list_jobs
+from tracker.evaluation.precision import Boxes
+from tracker.formats.cells import read_cells
+from tracker.formats.coco import Coco, read_coco
+from tracker.formats.detections import detections_in
+from tracker.formats.table import NOT_GIVEN, Classes
+from tracker.formats.truth import Truth, align_frames, read_truth
+from tracker.kernels.precision import CROWD, IGNORED, SCORED
+
+ANY_CLASS = "all"
+
+
+class Problem(NamedTuple):
+    truth: Boxes
+    found: Boxes
+    class_names: list[str]
+
+
+def load_problem(truth: Any, result: Any, rules: str, first_frame: int | None) -> Problem:
+    truth_is_coco = _is_json(truth) or not is_path(truth)
+    if (is_path(result) or not truth_is_coco) and _is_json(result) != truth_is_coco:
+        raise InputError("COCO's image ids are not frame numbers; give both as COCO JSON, or both as tables")
+    if truth_is_coco:
+        return _from_coco(read_coco(truth, "the truth"), read_coco(result, "the result"))
+    numbers: dict[str, int] = {}
+    sequences, offset = [], 0
+    for job in list_jobs(truth, result, detections=True):
+        pair = _from_tables(job, rules, first_frame, numbers)
+        sequences.append([boxes._replace(images=boxes.images + offset) for boxes in pair])
+        offset += max(int(boxes.images.max(initial=0)) for boxes in pair) + 1
+    labelled, found = (
+        Boxes(*map(np.concatenate, zip(*side, strict=True))) for side in zip(*sequences, strict=True)
+    )
+    return Problem(labelled, found, list(numbers))
+
+
+def _is_json(source: object) -> bool:
+    return is_path(source) and Path(str(source)).suffix.lower() == ".json"
+
+
+def _from_coco(truth: Coco, found: Coco) -> Problem:
+    image_ids = sorted(truth.images or set(truth.image_ids), key=lambda key: (isinstance(key, str), key))
+    images = {key: number for number, key in enumerate(image_ids)}
+    names = truth.categories or {key: str(key) for key in dict.fromkeys(truth.category_ids)}
+    classes = {key: number for number, key in enumerate(names)}
+    labelled = Boxes(
+        _look_up(truth.image_ids, images, truth.name, "image"),
+        _look_up(truth.category_ids, classes, truth.name, "category"),
+        truth.corners,
+        np.where(truth.crowd, CROWD, SCORED),
+    )
+    # A class that the truth does not list has no AP, but its detections are false.
+    classes = _by_name(found.categories, truth.categories, classes)
+    class_names = list(names.values())
+    for key in sorted(set(found.category_ids) - set(classes), key=str):
+        classes[key] = len(class_names)
+        class_names.append(found.categories.get(key, str(key)))
+    detected = Boxes(
+        _look_up(found.image_ids, _by_name(found.images, truth.images, images), found.name, "image"),
+        _look_up(found.category_ids, classes, found.name, "category"),
+        found.corners,
+        found.scores,
+    )
+    return Problem(labelled, detected, class_names)
+
+
+def _by_name(own: Mapping, truths: Mapping, numbers: dict[Hashable, int]) -> dict[Hashable, int]:
+    """A result that names its images or categories may number them in its own way."""
+    ids = {str(name): key for key, name in truths.items() if name}
+    if len(ids) < len(truths) or not any(str(name) in ids for name in own.values()):
+        return numbers
+    return {key: numbers[ids[str(name)]] for key, name in own.items() if str(name) in ids}
+
+
+def _look_up(keys: Sequence[Hashable], numbers: Mapping[Hashable, int], file: str, what: str) -> np.ndarray:
+    try:
+        return np.fromiter(map(numbers.__getitem__, keys), np.int64, len(keys))
+    except KeyError as error:
+        problem = f"{file} has a box of {what} {str(error)[:60]}, which the truth does not list"
+        raise InputError(f"{problem}; give files made for the same data set") from error
+
+
+def _from_tables(
+    job: Job, rules: str, first_frame: int | None, numbers: dict[str, int]
+) -> tuple[Boxes, Boxes]:
+    """One sequence. `numbers` gathers the classes of all sequences."""
+    truth = read_truth(job.truth, rules)
+    if is_path(job.result):
+        name, cells = str(job.result), read_cells(job.result)
+        truth, frames = align_frames(truth, cells, first_frame)
+        rows, classes = detections_in(cells, frames)
+    else:
+        name, rows = f"the result for {job.name}", checked_rows(_as_rows(job.result), truth, first_frame)
+        classes = Classes(rows[:, 6] if rows.shape[1] > 6 else None, {})
+    check_length(job, rows, name)
+    # A box that is not to be considered is neither a hit nor a miss, if it is of a class that is scored.
+    of_scored_class = np.isin(truth.classes, np.unique(truth.classes[truth.scored]))
+    truth = truth.select(of_scored_class | truth.distractor | truth.crowd)
+    kinds = np.select([truth.scored, truth.crowd], [SCORED, CROWD], IGNORED)
+    truth_classes, found_classes = _number_classes(truth, rows, classes, name, numbers)
+    return (
+        Boxes(truth.frames.astype(np.int64), truth_classes, truth.boxes, kinds),
+        Boxes(rows[:, 0].astype(np.int64), found_classes, rows[:, 1:5], rows[:, 5]),
+    )
+
+
+def _as_rows(detections: Any) -> np.ndarray:
+    rows = np.asarray(detections, np.float64)
+    if rows.shape == (0,):
+        return rows.reshape(0, 6)
+    if rows.ndim != 2 or rows.shape[1] not in (6, 7):
+        raise InputError(
+            f"detections have shape {rows.shape}; give rows of frame, x1, y1, x2, y2, score[, class]"
+        )
+    return rows
+
+
+def _number_classes(
+    truth: Truth, rows: np.ndarray, classes: Classes, name: str, numbers: dict[str, int]
+) -> tuple[np.ndarray, np.ndarray]:
+    """By name if both files have names, by number if both have numbers, and as one class if one has neither."""
+    labelled, found = truth.classes, rows[:, -1]
+    if len(rows) and classes.numbers is not None and (labelled == NOT_GIVEN).any() and np.ptp(found):
+        logging.getLogger("tracker").warning(
+            "%s has one class, so every class in %s counts as it.", truth.name, name
+        )
+    if (len(rows) and classes.numbers is None) or (labelled == NOT_GIVEN).any():
+        number = numbers.setdefault(ANY_CLASS, len(numbers))
+        return np.full(len(labelled), number), np.full(len(found), number)
+    if len(rows) and (
+        (truth.names_only and not classes.names) or (classes.names_only and not truth.class_names)
+    ):
+        raise InputError(f"of {truth.name} and {name}, one names its classes and one numbers them; name both")
+    return (
+        _renumber(labelled, truth.class_names or classes.names, numbers),
+        _renumber(found, classes.names or truth.class_names, numbers),
+    )
+
+
+def _renumber(classes: np.ndarray, names: Mapping[int, str], numbers: dict[str, int]) -> np.ndarray:
+    present, positions = np.unique(classes, return_inverse=True)
+    labels = [names.get(int(number), f"{number:.0f}") for number in present]
+    return np.array([numbers.setdefault(label, len(numbers)) for label in labels], np.int64)[positions]
