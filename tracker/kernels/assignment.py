@@ -50,6 +50,7 @@ def new_graph(rows: int, columns: int, edges: int) -> Graph:
 def solve(graph: Graph, rows: int, columns: int, unmatched_cost: float, matcher: int) -> None:
     """Hungarian: the least total, where a row left alone costs `unmatched_cost`. Greedy: cheapest pair first.
 
+    An infinite `unmatched_cost` asks for as many pairs as possible, and then the least total.
     Greedy ties go to the lower row, then the lower column. Hungarian ties depend only on the edges' order.
     """
     for column in range(columns):
@@ -113,7 +114,7 @@ def _augment(graph: Graph, new_row: int, unmatched_cost: float) -> None:
     columns, reached = graph.columns, graph.reached
     settled = count = 0
     row, offset = new_row, 0.0
-    quitter, shortest, end = new_row, unmatched_cost, UNMATCHED
+    quitter, quitter_offset, shortest, end = new_row, 0.0, unmatched_cost, UNMATCHED
     while True:
         count = _relax(graph, new_row, row, offset, shortest, count)
         if settled == count:
@@ -129,8 +130,10 @@ def _augment(graph: Graph, new_row: int, unmatched_cost: float) -> None:
         nearest["search"] = _settled_mark(new_row)
         row = nearest["row"]
         offset = nearest["distance"] - nearest["price"] - graph.rows[row]["cost"]
-        if offset + unmatched_cost < shortest:
-            quitter, shortest = row, offset + unmatched_cost
+        if offset < quitter_offset:
+            quitter, quitter_offset, shortest = row, offset, offset + unmatched_cost
+    if shortest == np.inf and settled:
+        shortest = columns[reached[settled - 1]]["distance"]  # Enough to keep prices valid, and finite.
     for position in range(settled):
         columns[reached[position]]["price"] += shortest - columns[reached[position]]["distance"]
     if end == UNMATCHED:

@@ -1,10 +1,14 @@
-"""The overlap formulas. A box is a tuple of corners: x1, y1, x2, y2."""
+"""The overlap formulas. A box is a tuple of corners: x1, y1, x2, y2, then z1, z2 if it is solid.
+
+An empty or inverted box overlaps nothing. A NaN in a box makes its overlaps NaN.
+"""
 
 import numpy as np
 
+from tracker.kernels.arithmetic import Value, formula, larger, nonzero, positive, smaller
 from tracker.kernels.compiler import inlined
 
-Box = tuple[float, float, float, float]
+Box = tuple[Value, ...]
 
 BOX_FORMATS = ("xyxy", "xywh", "cxcywh")
 XYXY, XYWH, CXCYWH = range(3)
@@ -16,7 +20,7 @@ def box_at(rows: np.ndarray, row: int) -> Box:
     return rows[row, 0], rows[row, 1], rows[row, 2], rows[row, 3]
 
 
-@inlined
+@formula
 def to_corners(box: Box, box_format: int) -> Box:
     x, y, width, height = box
     if box_format == XYWH:
@@ -26,17 +30,39 @@ def to_corners(box: Box, box_format: int) -> Box:
     return box
 
 
-@inlined
-def area(box: Box) -> float:
-    return max(box[2] - box[0], 0.0) * max(box[3] - box[1], 0.0)
+@formula
+def from_corners(box: Box, box_format: int) -> Box:
+    x1, y1, x2, y2 = box
+    if box_format == XYWH:
+        return x1, y1, x2 - x1, y2 - y1
+    if box_format == CXCYWH:
+        return (x1 + x2) / 2, (y1 + y2) / 2, x2 - x1, y2 - y1
+    return box
 
 
-@inlined
-def intersection(a: Box, b: Box) -> float:
-    return area((max(a[0], b[0]), max(a[1], b[1]), min(a[2], b[2]), min(a[3], b[3])))
+@formula
+def area(box: Box) -> Value:
+    """The volume, for a solid box."""
+    flat = positive(box[2] - box[0]) * positive(box[3] - box[1])
+    if len(box) == 6:
+        return flat * positive(box[5] - box[4])
+    return flat
 
 
-@inlined
-def box_iou(a: Box, b: Box) -> float:
-    shared = intersection(a, b)
-    return shared / (area(a) + area(b) - shared) if shared > 0 else 0.0
+@formula
+def intersection(a: Box, b: Box) -> Value:
+    x1, y1, x2, y2 = larger(a[0], b[0]), larger(a[1], b[1]), smaller(a[2], b[2]), smaller(a[3], b[3])
+    if len(a) == 6:
+        return area((x1, y1, x2, y2, larger(a[4], b[4]), smaller(a[5], b[5])))
+    return area((x1, y1, x2, y2))
+
+
+@formula
+def iou_of_areas(shared: Value, a: Value, b: Value) -> Value:
+    """An empty `a` shares nothing, so any divisor will do. Mending `a` alone is free in a loop over `b`."""
+    return shared / (nonzero(a) + b - shared)
+
+
+@formula
+def box_iou(a: Box, b: Box) -> Value:
+    return iou_of_areas(intersection(a, b), area(a), area(b))

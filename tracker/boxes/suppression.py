@@ -1,0 +1,83 @@
+"""Non-maximum suppression."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from tracker.boxes.inputs import INT64, as_boxes, as_floats, as_number, flat_format
+from tracker.errors import InputError
+from tracker.kernels.candidates import new_index
+from tracker.kernels.compiler import bind
+from tracker.kernels.suppression import FEW, NAN_SCORE, TOO_CROWDED, suppress_few, suppress_many
+
+MAX_BOXES = 1_000_000
+MAX_COMPARISONS = 1_000_000_000
+_NO_CLASSES = np.empty(0)
+
+
+def nms(
+    boxes: Any, scores: Any, threshold: float, classes: Any = None, *, box_format: str = "xyxy"
+) -> np.ndarray:
+    """The indices of the boxes to keep, best first; of equal scores, the earlier box comes first.
+
+    A box is dropped if its IoU with a better box that is kept exceeds `threshold`. With `classes`, a number
+    for each box, only boxes of one class compete. Tensors are read from any device.
+    """
+    boxes, scores, format_code = (
+        as_floats(boxes, "boxes"),
+        as_floats(scores, "scores"),
+        flat_format(box_format),
+    )
+    if scores.ndim != 1 or boxes.shape != (len(scores), 4):
+        boxes = as_boxes(boxes, 4, "boxes", batch=True)
+        scores = _one_per_box(scores, boxes, "scores")
+    classes = (
+        _NO_CLASSES if classes is None else _one_per_box(as_floats(classes, "classes"), boxes, "classes")
+    )
+    if type(threshold) is not float:
+        threshold = as_number(threshold, "threshold")
+    if not 0.0 <= threshold <= 1.0:
+        raise InputError(f"threshold is an IoU, so it must be from 0 to 1, not {threshold:g}")
+    few, many = _kernels()
+    if len(scores) <= FEW:
+        kept = np.empty(len(scores), INT64)
+        count = few(boxes, classes, format_code, threshold, scores, kept)
+    elif len(scores) <= MAX_BOXES:
+        kept = np.argsort(-scores, kind="stable").astype(INT64, copy=False)
+        count = NAN_SCORE
+        if not np.isnan(scores[kept[-1]]):  # NaN sorts last.
+            count = many(
+                boxes, classes, format_code, threshold, kept, *_scratch(len(scores)), MAX_COMPARISONS
+            )
+    else:
+        raise InputError(f"{len(scores):,} boxes are over the limit of {MAX_BOXES:,}; drop low scores first")
+    if count == NAN_SCORE:
+        raise InputError(f"scores[{np.isnan(scores).argmax()}] is NaN; drop the boxes that have no score")
+    if count == TOO_CROWDED:
+        raise InputError(
+            f"over {MAX_COMPARISONS:,} pairs of boxes overlap; drop low scores first, or lower the threshold"
+        )
+    return kept[:count]
+
+
+def _one_per_box(values: np.ndarray, boxes: np.ndarray, name: str) -> np.ndarray:
+    if boxes.ndim != 2:
+        raise InputError(f"boxes has shape {boxes.shape}, not (N, 4); call nms once for each image")
+    if values.shape == (len(boxes),):
+        return values
+    if values.shape == (len(boxes), 1):
+        return values.ravel()
+    raise InputError(f"{name} has shape {values.shape} for {len(boxes)} boxes; give one number for each box")
+
+
+def _scratch(count: int) -> tuple[object, ...]:
+    return new_index(count), np.empty((count, 4)), np.zeros(count, np.bool_)
+
+
+@cache
+def _kernels() -> tuple[Callable[..., int], Callable[..., int]]:
+    """Both at once, so that a crowded frame never compiles in mid-stream."""
+    common, kept = (np.empty((0, 4)), _NO_CLASSES, 0, 0.5), np.empty(0, INT64)
+    return bind(suppress_few, *common, np.empty(0), kept), bind(suppress_many, *common, kept, *_scratch(0), 0)
