@@ -1,0 +1,135 @@
+import json
+from collections import Counter
+
+import cv2
+import numpy as np
+import pytest
+
+from tracker import InputError, Tracks
+from tracker.analytics import Analytics, Line, Zone, parse_regions
+from tracker.analytics.drawing import ALARM_COLOUR, LINE_COLOUR, ZONE_COLOUR, draw_regions
+
+SIZE = 1000, 1000
+
+
+def standing_at(feet, ids=None, kind=0, ended=()):
+    rows = [
+        [x - 1, y - 2, x + 1, y, id, 1, kind, 0]
+        for (x, y), id in zip(feet, ids or range(1, 999), strict=False)
+    ]
+    return Tracks.from_rows(rows, ended)
+
+
+def test_zones_agree_with_opencv_for_random_polygons():
+    random = np.random.default_rng(0)
+    zones = [Zone(str(number), random.random((random.integers(3, 9), 2))) for number in range(100)]
+    analytics = Analytics(zones=zones)
+    for _ in range(3):
+        feet = random.uniform(1, 999, (200, 2))
+        analytics.update(standing_at(feet), 0, SIZE)
+        for zone, inside in zip(zones, analytics.occupants().values(), strict=True):
+            corners = np.float32(zone.points) * 1000
+            depths = np.array([cv2.pointPolygonTest(corners, point, True) for point in feet.tolist()])
+            assert (
+                set(np.flatnonzero(depths > 0.01) + 1)
+                <= set(inside)
+                <= set(np.flatnonzero(depths > -8.01) + 1)
+            )
+
+
+def test_lines_agree_with_solving_for_the_intersection():
+    random = np.random.default_rng(1)
+    lines = [Line(str(number), random.random(4)) for number in range(30)]
+    before, after = random.uniform(1, 999, (2, 100, 2))
+    analytics = Analytics(lines)
+    analytics.update(standing_at(before), 0, SIZE)
+    found = {
+        (event.track, event.name): event.direction for event in analytics.update(standing_at(after), 1, SIZE)
+    }
+    for line in lines:
+        start, end = np.array(line.points) * 1000
+        for track, (a, b) in enumerate(zip(before, after, strict=True), 1):
+            matrix = np.c_[end - start, a - b]
+            shares = np.linalg.solve(matrix, a - start)
+            if abs(np.linalg.det(np.c_[end - start, b - start])) > 8.01 * np.hypot(*(end - start)):
+                direction = "in" if np.linalg.det(matrix) > 0 else "out"
+                crosses = ((shares >= 0) & (shares <= 1)).all()
+                assert found.get((track, line.name)) == (direction if crosses else None)
+    assert len(found) > 300
+
+
+def test_events_and_counts_name_the_class():
+    analytics = Analytics([Line("door", "0.5,0,0.5,1")], camera="hall", class_names={2: "car"})
+    for track, kind in ((1, 2), (2, 7)):
+        analytics.update(standing_at([(100, 500)], [track], kind), 0, SIZE)
+        [event] = analytics.update(standing_at([(900, 500)], [track], kind), 1.5, SIZE)
+    expected = {"type": "crossed", "time": 1.5, "camera": "hall", "track": 2, "class": 7, "name": "door"}
+    assert json.loads(event.to_json()) == expected | {"direction": "in"}
+    assert analytics.counts == {("door", "car", "in"): 1, ("door", 7, "in"): 1}
+    assert analytics.summary() == ["door: 2 in, 0 out"]
+
+
+def test_a_restored_state_gives_the_events_of_an_unbroken_run():
+    regions = [Line("a", (0.5, 0, 0.5, 1))], [Zone("b", (0.2, 0.2, 0.8, 0.2, 0.5, 0.9), dwell=3)]
+    paths = 500 + np.random.default_rng(2).normal(0, 30, (60, 40, 2)).cumsum(axis=0)
+    whole, broken, types = Analytics(*regions), Analytics(*regions), Counter()
+    for time, feet in enumerate(paths):
+        state, broken = json.loads(json.dumps(broken.state())), Analytics(*regions)
+        broken.restore(state)
+        events = whole.update(standing_at(feet), time, SIZE)
+        assert broken.update(standing_at(feet), time, SIZE) == events
+        types.update(event.type for event in events)
+    assert broken.summary() == whole.summary()
+    assert min(types[name] for name in ("crossed", "entered", "dwelled", "left")) > 10
+
+
+def test_moving_a_line_past_a_track_is_no_crossing():
+    analytics = Analytics([Line("door", (0.2, 0, 0.2, 1))])
+    analytics.update(standing_at([(100, 500)]), 0, SIZE)
+    analytics.update(standing_at([(500, 500)]), 1, SIZE)
+    moved = analytics.with_regions([Line("door", (0.8, 0, 0.8, 1))], ())
+    assert moved.update(standing_at([(500, 500)]), 2, SIZE) == []
+
+
+@pytest.mark.parametrize("typed", ["0.5,0,0.5,1", " .5, 0 .5, 1", "(0.5,0),(0.5,1)", [[0.5, 0], [0.5, 1]]])
+def test_a_line_is_read_however_it_is_typed(typed):
+    assert parse_regions([typed], None) == ([Line("line1", ((0.5, 0), (0.5, 1)))], [])
+
+
+@pytest.mark.parametrize(
+    ("lines", "zones", "message"),
+    [
+        (["320,0,320,480"], [], "320; give fractions"),
+        (["0.5,0,0.5"], [], "x,y pairs"),
+        (["0,5;0;0,5;1"], [], "x,y pairs"),
+        (["nan,0,1,1"], [], "nan"),
+        (["1,1,1,1"], [], "two different points"),
+        ([[[0, 0, 1], [1, 1, 0]]], [], "two different points"),
+        ([None], [], "x,y pairs"),
+        ([], ["0,0,1,1"], "3 to 1000 corners"),
+        ([], ["0,0,.5,.5,1,1"], "enclose an area"),
+        (["a=0,0,1,1", "a=0,1,1,0"], [], "2 lines are named 'a'"),
+        (["0,0,1,1"] * 1001, [], "limit of 1000"),
+    ],
+)
+def test_bad_regions_are_refused_with_the_cause(lines, zones, message):
+    with pytest.raises(InputError, match=message):
+        Analytics(*parse_regions(lines, zones))
+
+
+def test_a_repeated_id_is_refused():
+    with pytest.raises(InputError, match="same id"):
+        Analytics().update(standing_at([(5, 5), (9, 9)], [1, 1]), 0, SIZE)
+
+
+def test_lines_zones_and_alarms_are_drawn_where_they_are():
+    analytics = Analytics(
+        [Line("a", (0.2, 0, 0.2, 1))], [Zone("b", (0.6, 0.2, 0.9, 0.2, 0.9, 0.8, 0.6, 0.8), 5)]
+    )
+    for time, border, mirrored in ((0, ZONE_COLOUR, False), (6, ALARM_COLOUR, True)):
+        image = np.zeros((1001, 1001, 3), np.uint8)
+        analytics.update(standing_at([(700, 500)]), time, SIZE)
+        draw_regions(image, analytics, mirrored)
+        row = image[700, ::-1] if mirrored else image[700]
+        assert (tuple(row[200]), tuple(row[600])) == (LINE_COLOUR, border)
+        assert row[750].any() and not row[400].any()

@@ -1,0 +1,167 @@
+import json
+import subprocess
+import sys
+import threading
+import time
+from urllib.parse import quote
+
+import av
+import numpy as np
+import pytest
+
+from tests.conftest import ROOT
+from tests.services import Process, RtspServer, free_port, require, wait_for
+from tests.watch import stage
+from tests.watch.conftest import BLOCKS, HEADLESS
+from tracker import InputError, Tracker
+from tracker.pipeline import Pipeline
+from tracker.video.live import CaptureClock, LiveSource, NoSignalError
+from tracker.video.reader import open_video
+from tracker.watch.camera import Camera
+
+
+def test_a_slow_detector_on_a_fast_camera_drops_frames_and_keeps_the_delay_short(tmp_path):
+    tracker, delays = Tracker(), []
+    with RtspServer(tmp_path) as server:
+        server.publish("fast", stage.film(tmp_path / "fast.mp4", fps=30))
+        with LiveSource(server.url("fast", quote(server.password))) as source:
+            while len(delays) < 30:
+                frame = source.read(60)
+                tracker.update(stage.slow_blocks(frame.image), frame.time)
+                delays.append(time.monotonic() - source.started - frame.time)
+            dropped = source.dropped
+    assert np.median(delays[-10:]) < 0.25  # Without drops, it would be over a second by now.
+    assert 50 < frame.index + 1 - len(delays) <= dropped
+
+
+def test_a_slow_detector_drops_nothing_from_a_file(clip):
+    steps = Pipeline(stage.slow_blocks, Tracker()).run(open_video(clip))
+    assert [next(steps).frame.index for _ in range(5)] == [0, 1, 2, 3, 4]
+
+
+def test_the_picture_goes_on_while_the_detector_works(clip):
+    release, calls = threading.Event(), []
+
+    def detector(image):
+        calls.append(image)
+        assert len(calls) == 1 or release.wait(60)
+        return stage.blocks(image)
+
+    with LiveSource(stage.film(clip.with_name("long.mp4"), fps=30, seconds=20)) as source:
+        camera = Camera("", source, Pipeline(detector, Tracker(), detect_every=2))
+        while len(calls) < 2:
+            camera.step(60)
+        steps = [camera.step(60) for _ in range(5)]
+        release.set()
+    assert [(len(step.shown.tracks), step.detected) for step in steps] == [(2, None)] * 5
+
+
+def test_capture_times_are_steady_through_jitter_and_follow_a_clock_that_jumps():
+    clock, stamps = CaptureClock(), np.arange(300) / 10
+    arrivals = 500 + stamps + np.random.default_rng(0).uniform(0, 0.08, 300)
+    stamps[150:] -= 14
+    captured = np.array([clock.captured_at(*pair) for pair in zip(stamps, arrivals, strict=True)])
+    assert (captured <= arrivals + 1e-9).all() and (captured > arrivals - 0.1).all()
+    assert np.percentile(abs(np.diff(captured) - 0.1), 90) < 0.002
+
+
+@pytest.mark.parametrize("url", ["rtsp://me:s3cr3t@{}/a", "http://{}/a?password=s3cr3t", "rtmp://{}/s3cr3t"])
+def test_a_refused_connection_names_the_cause_and_no_password(url):
+    address = f"127.0.0.1:{free_port()}"
+    with LiveSource(url.format(address)) as source, pytest.raises(NoSignalError, match="refused") as error:
+        list(source)
+    assert address in str(error.value) and "s3cr3t" not in str(error.value)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "me:s3cr3t@127.0.0.1/a",
+        "rtsp:/me:s3cr3t@127.0.0.1",
+        "rstp://me:s3cr3t@127.0.0.1",
+        "rtsp://me:s3cr3t/@127.0.0.1",
+    ],
+)
+def test_a_mistyped_url_is_refused_without_its_password(source):
+    with pytest.raises(InputError) as error:
+        LiveSource(source)
+    assert "s3cr3t" not in str(error.value)
+
+
+def test_without_a_camera_it_offers_the_generated_scene(monkeypatch):
+    from typer.testing import CliRunner
+
+    from tracker.cli import app
+
+    capture = type("Absent", (), {"isOpened": lambda _: False, "release": lambda _: None})
+    monkeypatch.setattr("cv2.VideoCapture", lambda device: capture())
+    assert "no camera was found" in str(error := CliRunner().invoke(app, ["live"]).exception)
+    assert "tracker live demo" in str(error)
+
+
+def test_without_a_display_it_serves_the_page_and_records_at_true_speed(tmp_path, start):
+    clip = stage.film(tmp_path / "fast.mp4", fps=30)
+    outputs = "-o", "out.mp4", "--events", "events.jsonl", "--line", "door=0.5,0,0.5,1", "--loop"
+    live = start("live", clip, "--detector", f"{stage.__file__}:slow_blocks", *outputs)
+    wait_for(lambda: live.get("api/cameras/0/frame.jpg").status_code == 200)
+    began = time.monotonic()
+    wait_for(lambda: len(live.get("api/events").json()) >= 2)
+    watched = time.monotonic() - began
+    live.stop()
+    events = [json.loads(line) for line in (tmp_path / "events.jsonl").read_text().splitlines()]
+    with av.open(str(tmp_path / "out.mp4")) as recording:
+        seconds, frames = recording.duration / av.time_base, recording.streams.video[0].frames
+    assert seconds == pytest.approx(events[-1]["time"] - events[0]["time"], abs=0.7)
+    assert seconds > watched - 0.5 and frames < 11 * seconds
+    assert f"door: {sum(event['type'] == 'crossed' for event in events)} in, 0 out" in live.log
+
+
+def test_the_window_answers_to_keys_and_the_mouse(tmp_path, start, display):
+    def xdotool(*arguments):
+        command = [require("xdotool"), *map(str, arguments)]
+        return subprocess.run(command, env={"DISPLAY": display}, capture_output=True, text=True).stdout
+
+    clip = stage.film(tmp_path / "large.mp4", 640, 480)
+    live = start("live", clip, "--detector", BLOCKS, "--loop", "--events", "events.jsonl", DISPLAY=display)
+    window = wait_for(lambda: xdotool("search", "--onlyvisible", "--name", "tracker:"), 180).split()[0]
+
+    def press(key):
+        xdotool("windowfocus", "--sync", window, "key", key)
+        time.sleep(0.15)
+
+    def still():
+        before = set(tmp_path.glob("still-*"))
+        press("s")
+        live.wait_to_log(rf"(Saved[\s\S]*){{{len(before) + 1}}}")
+        return stage.cv2.imread(str((set(tmp_path.glob("still-*")) - before).pop()))
+
+    press("g")
+    live.wait_to_log("now greedy")
+    assert still()[400, 120].min() > 200
+    press("m")
+    assert still()[400, 519].min() > 200
+    move = "mousemove", "--window", window
+    xdotool(*move, 288, 20, "mousedown", 1, *move, 288, 200, *move, 288, 400, "mouseup", 1)
+    x = float(live.wait_to_log(r"--line ([\d.]+),")[1])
+    assert x == pytest.approx(1 - 288 / 640, abs=0.02)
+    wait_for(lambda: '"line1"' in (tmp_path / "events.jsonl").read_text())
+    press("space")
+    assert np.array_equal(still(), still())
+    press("q")
+    assert live.wait(30) == 0
+    assert "line1: 0 in" in live.log  # On the mirrored picture, the walker goes left: out.
+
+
+def test_a_display_that_cannot_be_opened_is_an_error_not_an_abort():
+    script = "from tracker.video.window import Window; Window()"
+    broken = HEADLESS | {"DISPLAY": "nonsense", "QT_QPA_PLATFORM": "xcb"}
+    result = subprocess.run([sys.executable, "-c", script], env=broken, capture_output=True, text=True)
+    assert result.returncode == 1 and "cannot show a window" in result.stderr
+
+
+def test_the_example_follows_the_blocks(tmp_path, display):
+    command = sys.executable, ROOT / "examples/live_demo.py", stage.film(tmp_path / "clip.mp4", seconds=4)
+    with Process(*command, env=HEADLESS | {"DISPLAY": display}, stdout=subprocess.PIPE) as example:
+        events = [json.loads(line) for line in example.stdout]
+        assert example.wait() == 0
+    assert {event["direction"] for event in events if event["type"] == "crossed"} == {"in"}

@@ -1,0 +1,69 @@
+"""Lines and zones on a frame, with their counts."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from tracker.analytics.analytics import Analytics
+from tracker.analytics.regions import Points
+from tracker.video import cv2
+from tracker.video.drawing import Colour, draw_label, label_height, line_width
+
+LINE_COLOUR: Colour = (60, 210, 255)
+ZONE_COLOUR: Colour = (240, 190, 80)
+ALARM_COLOUR: Colour = (70, 70, 240)
+_TINT = 0.18
+
+
+def draw_regions(image: np.ndarray, analytics: Analytics, mirrored: bool = False) -> None:
+    """Draw on `image` itself. A zone shows how many are in it and the longest stay, in red once too long."""
+    labels = []
+    for zone, stays in zip(analytics.zones, analytics.occupants().values(), strict=True):
+        longest = max(stays.values(), default=0)
+        colour = ALARM_COLOUR if zone.dwell and longest >= zone.dwell else ZONE_COLOUR
+        corner = _draw_zone(
+            image, mirror(zone.points) if mirrored else zone.points, colour, tinted=bool(stays)
+        )
+        labels.append(
+            (f"{zone.name}  {len(stays)}" + (f" · {longest:.0f} s" if stays else ""), corner, colour)
+        )
+    for line, total in zip(analytics.lines, analytics.totals().values(), strict=True):
+        corner = draw_line(image, mirror(line.points) if mirrored else line.points)
+        labels.append((f"{line.name}  in {total['in']} · out {total['out']}", corner, LINE_COLOUR))
+    for text, corner, colour in labels:
+        draw_label(image, text, corner, colour)
+
+
+def mirror(points: Points) -> Points:
+    """Left for right. The order is reversed too, which keeps a line's "in" side."""
+    return tuple((1 - x, y) for x, y in reversed(points))
+
+
+def draw_line(image: np.ndarray, points: Points) -> tuple[int, int]:
+    """The line, with an arrow that points "in". Returns its upper end."""
+    (x1, y1), (x2, y2) = ends = _pixels(points, *image.shape[:2]).tolist()
+    width = line_width(image) + 1
+    cv2.line(image, *ends, LINE_COLOUR, width, cv2.LINE_AA)
+    reach = 1.5 * label_height(image) / max(1, np.hypot(x2 - x1, y2 - y1))
+    x, y = (x1 + x2) // 2, (y1 + y2) // 2
+    tip = round(x + reach * (y2 - y1)), round(y - reach * (x2 - x1))
+    cv2.arrowedLine(image, (x, y), tip, LINE_COLOUR, width, cv2.LINE_AA, tipLength=0.4)
+    return (x1, y1) if y1 <= y2 else (x2, y2)
+
+
+def _draw_zone(image: np.ndarray, points: Points, colour: Colour, tinted: bool) -> tuple[int, int]:
+    """Returns the zone's topmost corner."""
+    corners = _pixels(points, *image.shape[:2])
+    if tinted:
+        left, top, width, height = cv2.boundingRect(corners)
+        patch = image[top : top + height, left : left + width]
+        filled = cv2.fillPoly(patch.copy(), [corners], colour, offset=(-left, -top))
+        cv2.addWeighted(filled, _TINT, patch, 1 - _TINT, 0, patch)
+    cv2.polylines(image, [corners], True, colour, line_width(image), cv2.LINE_AA)
+    y, x = min(corners[:, ::-1].tolist())
+    return x, y
+
+
+@lru_cache(maxsize=4096)
+def _pixels(points: Points, height: int, width: int) -> np.ndarray:
+    return np.multiply(points, (width - 1, height - 1)).round().astype(np.int32)

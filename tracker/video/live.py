@@ -1,0 +1,143 @@
+"""A camera, a stream or a file played at its own pace, of which only the newest frame is kept."""
+
+import os
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import closing
+from math import inf
+from typing import Self
+
+from tracker.errors import TrackerError
+from tracker.video.frames import Frame
+from tracker.video.live_feeds import Picture, find_feed
+
+FIRST_RETRY, LONGEST_RETRY = 0.5, 8.0
+
+
+class NoSignalError(TrackerError):
+    """A source that could not be opened at all."""
+
+
+class LiveSource:
+    """A context manager that reads in a thread and reconnects by itself. Iterate over it, or call `read`.
+
+    A frame's `time` is when it was captured, in seconds since `started`. Its `index` counts the frames of
+    the present connection, dropped ones included. A file ends after one pass, unless `loop` is set.
+    """
+
+    def __init__(
+        self, source: int | str | os.PathLike[str] = 0, timeout: float = 5, loop: bool = False
+    ) -> None:
+        self._feed = find_feed(source, timeout)
+        self.name, self.file, self.timeout = self._feed.name, self._feed.file, timeout
+        self.started = time.monotonic()
+        self.arrived = self.started  # When the frame last read reached this program.
+        self.dropped = 0  # Frames that a newer one replaced before they were read.
+        self.problem: str | None = None  # Why the last connection failed, until frames come again.
+        self._loop = loop
+        self._newest: tuple[int, float, float, Picture] | None = None
+        self._changed = threading.Condition()
+        self._closed = threading.Event()
+        self._thread = threading.Thread(target=self._keep_reading, name="live-source", daemon=True)
+        self._last_time = -inf
+
+    def __enter__(self) -> Self:
+        self._thread.start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+        self._thread.join(0.5)  # A silent camera is not waited for.
+
+    def close(self) -> None:
+        with self._changed:
+            self._closed.set()
+            self._changed.notify_all()
+
+    @property
+    def ended(self) -> bool:
+        return self._closed.is_set() and self._newest is None
+
+    def wait_for_signal(self) -> None:
+        """Wait for the first frame, and raise if the first attempt gives none."""
+        with self._changed:
+            self._changed.wait_for(lambda: self._newest or self.problem or self._closed.is_set())
+            if self._newest is None and self._last_time < 0:
+                cause = self.problem or "it is closed"
+                raise NoSignalError(f"cannot read {self.name}: {cause}; check the source")
+
+    def read(self, timeout: float | None = None) -> Frame | None:
+        """The newest frame not read before. None if none comes within `timeout`, or at the end."""
+        with self._changed:
+            self._changed.wait_for(lambda: self._newest or self._closed.is_set(), timeout)
+            newest, self._newest = self._newest, None
+        if newest is None:
+            return None
+        index, captured, self.arrived, picture = newest
+        return Frame(index, captured, picture.to_image())
+
+    def __iter__(self) -> Iterator[Frame]:
+        self.wait_for_signal()
+        while (frame := self.read()) is not None:
+            yield frame
+
+    def _keep_reading(self) -> None:
+        pause = FIRST_RETRY
+        while not self._closed.is_set():
+            before = self._last_time
+            try:
+                self._read_connection()
+                if self._loop and self._last_time > before:
+                    continue
+                problem = "the file ended"
+            except TrackerError as error:
+                problem = str(error)
+            except Exception as error:  # A decoder's surprise must not end a camera, nor its text leak a URL.
+                problem = f"it cannot be read ({type(error).__name__})"
+            with self._changed:
+                self.problem = problem
+                self._changed.notify_all()
+            if self.file:
+                self.close()
+            pause = FIRST_RETRY if self._last_time > before else min(2 * pause, LONGEST_RETRY)
+            self._closed.wait(pause)
+
+    def _read_connection(self) -> None:
+        clock = CaptureClock()
+        with closing(self._feed.connect()) as pictures:
+            for index, picture in enumerate(pictures):
+                if picture.arrived is None:
+                    self._closed.wait(clock.wait_before(picture.stamp, time.monotonic()))
+                if self._closed.is_set():
+                    return
+                arrived = picture.arrived or time.monotonic()
+                captured = clock.captured_at(picture.stamp, arrived) - self.started
+                with self._changed:
+                    self._last_time = max(captured, self._last_time + 1e-4, 0)
+                    self.dropped += self._newest is not None
+                    self._newest, self.problem = (index, self._last_time, arrived, picture), None
+                    self._changed.notify_all()
+
+
+class CaptureClock:
+    """Puts a source's timestamps on our clock, so that a network's jitter does not look like motion."""
+
+    LARGEST_LAG = 2.0  # Beyond this, the source's clock has jumped.
+    DRIFT = 0.002  # The share of a lag that is put down to a slow clock, at each frame.
+
+    def __init__(self) -> None:
+        self._offset = inf
+
+    def wait_before(self, stamp: float | None, now: float) -> float:
+        """The seconds until a recorded frame is due."""
+        wait = 0 if stamp is None else stamp + self._offset - now
+        return wait if 0 < wait < 60 else 0
+
+    def captured_at(self, stamp: float | None, arrived: float) -> float:
+        if stamp is None:
+            return arrived
+        lag = arrived - stamp - self._offset
+        # The frame that came fastest shows the offset best.
+        self._offset = self._offset + self.DRIFT * lag if 0 <= lag <= self.LARGEST_LAG else arrived - stamp
+        return stamp + self._offset

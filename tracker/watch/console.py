@@ -1,0 +1,109 @@
+"""The live demo's window: what it shows, and what its keys and the mouse do."""
+
+import logging
+from datetime import datetime
+from pathlib import Path
+
+import numpy as np
+
+from tracker.analytics import Line
+from tracker.analytics.drawing import draw_line, draw_regions, mirror
+from tracker.analytics.regions import Points
+from tracker.pipeline import Step
+from tracker.tracking.tracks import Tracks
+from tracker.video import cv2
+from tracker.video.drawing import Painter, draw_label, label_height
+from tracker.video.window import Window
+from tracker.watch.camera import Camera
+
+HELP = "space pause   m mirror   g matcher   s still   c clear lines   q quit   drag: counting line"
+_PANEL, _WARNING = (38, 32, 28), (70, 70, 240)
+
+log = logging.getLogger("tracker")
+
+
+class Picture:
+    """A camera's frames with tracks, lines and zones drawn on a copy."""
+
+    def __init__(self, camera: Camera) -> None:
+        self.camera, self.mirrored = camera, False
+        self._painter = Painter(camera.class_names)
+
+    def toggle_mirror(self) -> None:
+        """Only the picture turns. The tracker sees the same scene, so no id or count changes."""
+        self.mirrored, self._painter = not self.mirrored, Painter(self.camera.class_names)
+
+    def draw(self, step: Step) -> np.ndarray:
+        image, rows = step.frame.image, np.array(step.tracks)
+        if self.mirrored:
+            rows[:, [0, 2]] = image.shape[1] - rows[:, [2, 0]]
+        image = cv2.flip(image, 1) if self.mirrored else image.copy()
+        draw_regions(image, self.camera.analytics, self.mirrored)
+        self._painter.draw(image, Tracks.from_rows(rows), step.frame.time)
+        return image
+
+
+class Console:
+    def __init__(self, window: Window, picture: Picture) -> None:
+        self._window, self._picture, self._camera = window, picture, picture.camera
+        self._image: np.ndarray | None = None
+        self._paused = False
+
+    def show(self, image: np.ndarray | None) -> bool:
+        """Show a new picture, or the last one again. False once the user quits."""
+        if image is not None and not self._paused:
+            self._image = image
+        if self._image is None:
+            return True
+        key = self._window.show(self._with_panel(self._image.copy()))
+        while self._window.drags:
+            self._add_line(self._window.drags.pop(0))
+        self._act_on(key)
+        return key != "q"
+
+    def _act_on(self, key: str | None) -> None:
+        camera = self._camera
+        if key in (" ", "p"):
+            self._paused = not self._paused
+        elif key == "m" and not self._paused:
+            self._picture.toggle_mirror()
+        elif key == "g":
+            tracker = camera.pipeline.tracker
+            tracker.configure(matcher="hungarian" if tracker.settings["matcher"] == "greedy" else "greedy")
+            log.warning("Matching is now %s.", tracker.settings["matcher"])
+        elif key == "s":
+            self._save_still()
+        elif key == "c":
+            camera.analytics = camera.analytics.with_regions((), camera.analytics.zones)
+
+    def _add_line(self, drag: Points) -> None:
+        analytics = self._camera.analytics
+        taken = {line.name for line in analytics.lines}
+        name = next(name for number in range(len(taken) + 1) if (name := f"line{number + 1}") not in taken)
+        line = Line(name, np.round(mirror(drag) if self._picture.mirrored else drag, 3))
+        self._camera.analytics = analytics.with_regions([*analytics.lines, line], analytics.zones)
+        log.warning("To have %s next time: --line %s", name, ",".join(f"{x:g},{y:g}" for x, y in line.points))
+
+    def _save_still(self) -> None:
+        assert self._image is not None
+        path = Path(f"still-{datetime.now():%Y%m%d-%H%M%S-%f}"[:-3] + ".jpg")
+        saved = cv2.imwrite(str(path), self._image)
+        log.warning("Saved %s." if saved else "Cannot write %s; start from a writable folder.", path)
+
+    def _with_panel(self, image: np.ndarray) -> np.ndarray:
+        camera, (bottom, _, _), row = self._camera, image.shape, label_height(image)
+        if self._window.dragging:
+            draw_line(image, self._window.dragging)
+        fps, delay = camera.meter.recent()
+        tracker = camera.pipeline.tracker
+        status = (
+            f"{fps:.0f} fps · delay {delay * 1000:.0f} ms · {camera.source.dropped} dropped · "
+            f"{camera.track_count} in view · {tracker.last_id} seen · {tracker.settings['matcher']}"
+        )
+        image[-round(2.6 * row) :] = _PANEL
+        draw_label(image, status, (row // 4, bottom - round(1.2 * row)), _PANEL, 1.25)
+        draw_label(image, HELP, (row // 3, bottom - row // 6), _PANEL)
+        if self._paused or camera.up is False:
+            notice = "Paused. Counting goes on." if self._paused else f"No signal: {camera.problem}"
+            draw_label(image, notice, (row, 3 * row), _WARNING, 1.6)
+        return image

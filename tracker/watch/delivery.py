@@ -1,0 +1,50 @@
+"""Events go from the store to a receiver in order, and at least once."""
+
+import sqlite3
+
+from tracker.watch.receivers import DeliveryError, Receiver
+from tracker.watch.store import Store
+from tracker.watch.worker import Worker
+
+_IDLE_SECONDS = 1.0
+_FIRST_RETRY, _LONGEST_RETRY = 0.25, 8.0
+
+
+class Delivery(Worker):
+    """One receiver's thread. The store notes how far it has come, so nothing waits in memory."""
+
+    grace = 2
+
+    def __init__(self, path: str, receiver: Receiver) -> None:
+        super().__init__(f"Delivery to {receiver.name}")
+        self._path, self.receiver = path, receiver
+
+    def run(self) -> None:
+        pause = _FIRST_RETRY
+        with Store(self._path, writable=True) as store:
+            store.sql.execute(
+                "PRAGMA synchronous = NORMAL"
+            )  # A mark lost with the power only means a repeat.
+            last = False
+            while not last:
+                last = self.stopping.is_set()
+                try:
+                    while self._send_some(store):
+                        self.report(None)
+                except (DeliveryError, OSError, sqlite3.Error) as error:
+                    self.report(getattr(error, "strerror", None) or str(error))
+                    self.stopping.wait(pause)
+                    pause = min(2 * pause, _LONGEST_RETRY)
+                else:
+                    self.report(None)
+                    pause = _FIRST_RETRY
+                    if not self.stopping.is_set():
+                        self.rest(_IDLE_SECONDS)
+        self.receiver.close()
+
+    def _send_some(self, store: Store) -> bool:
+        events = store.events_after(store.delivered(self.receiver.name) or 0, self.receiver.batch_size)
+        self.receiver.send(events)
+        if events:
+            store.mark_delivered(self.receiver.name, events[-1]["id"])
+        return bool(events)

@@ -1,0 +1,108 @@
+"""The live demo: one camera, shown in a window or, without a display, on the web page."""
+
+import logging
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from tracker.analytics import Event, parse_regions
+from tracker.detectors.choice import load_detector
+from tracker.errors import InputError, MissingDependencyError
+from tracker.files import check_distinct
+from tracker.pipeline import Pipeline
+from tracker.run.settings import RunSettings
+from tracker.scene import street_scene
+from tracker.tracking.tracker import Tracker
+from tracker.video.live import LiveSource
+from tracker.video.window import Window, why_no_window
+from tracker.video.writer import VideoWriter
+from tracker.watch.camera import Camera
+from tracker.watch.console import Console, Picture
+from tracker.watch.service import Outlet, require_extra, serving
+from tracker.watch.site import Publish, Site, Web
+from tracker.watch.worker import stop_on_signal
+
+DEMO = "demo"
+_REDRAW_SECONDS = 0.03  # The longest that the window goes without answering to keys.
+_NOMINAL_FPS = 30  # A recording is timed by its frames; this only spaces its key frames.
+
+
+def run_demo(source: str, settings: RunSettings, loop: bool = False, port: int | None = None) -> str:
+    """Run until the user quits or a file ends, and sum up. With a `port`, serve the page in any case."""
+    if settings.detections or settings.offline or settings.tracks:
+        raise InputError(
+            "`detections`, `offline` and `tracks` are for `tracker run`; remove them from the settings"
+        )
+    feed = LiveSource(street_scene(), loop=True) if source == DEMO else LiveSource(source, loop=loop)
+    check_distinct([feed.file], [settings.output, settings.events])
+    pipeline = Pipeline(
+        load_detector(settings.detector, settings.classes or None, live=True),
+        Tracker(**settings.for_tracker()),
+        camera_motion=settings.camera_motion,
+        detect_every=settings.detect_every,
+    )
+    camera = Camera(feed.name, feed, pipeline, *parse_regions(settings.line, settings.zone, settings.dwell))
+    _show(camera, settings.output, settings.events, port)
+    totals = f"{camera.meter.frames} frames, {feed.dropped} dropped, {pipeline.tracker.last_id} tracks"
+    return "\n".join([totals, *camera.analytics.summary()])
+
+
+def _show(camera: Camera, output: Path | None, events: Path | None, port: int | None) -> None:
+    wants_window = port is None and not why_no_window()
+    with ExitStack() as stack:
+        stack.enter_context(camera.source).wait_for_signal()
+        stop = stack.enter_context(stop_on_signal())
+        writer = stack.enter_context(VideoWriter(output, _NOMINAL_FPS)) if output else None
+        picture, console, serve = Picture(camera), None, None
+        if wants_window:
+            console = Console(stack.enter_context(Window(f"tracker: {camera.name}")), picture)
+        elif _can_serve(is_needed=port is not None or not (output or events)):
+            serve = stack.enter_context(_page(camera, port or 0))
+        log = stack.enter_context(_event_log(events))
+        while not (stop.is_set() or camera.source.ended):
+            progress = camera.step(_REDRAW_SECONDS)
+            log(progress.events)
+            image = picture.draw(progress.shown) if progress.shown and (writer or console) else None
+            if writer and progress.shown and image is not None:
+                writer.write(progress.shown.frame._replace(image=image))
+            if serve:
+                serve(progress)
+            if console and not console.show(image):
+                break
+        log(camera.finish(time.time()))
+
+
+def _can_serve(is_needed: bool) -> bool:
+    try:
+        require_extra()
+    except MissingDependencyError as error:
+        if is_needed:
+            raise MissingDependencyError(
+                f"without a window the demo needs its web page, but {error}"
+            ) from None
+        logging.getLogger("tracker").warning("Nothing is shown: %s.", why_no_window())
+        return False
+    return True
+
+
+@contextmanager
+def _page(camera: Camera, port: int) -> Iterator[Outlet]:
+    with TemporaryDirectory(prefix="tracker-live-") as folder:
+        store = str(Path(folder, "events.db"))
+        site = Site.model_construct(
+            cameras={}, store=store, stills=True, publish=Publish(jsonl=None), web=Web(port=port)
+        )
+        with serving(site, [camera]) as [outlet]:
+            yield outlet
+
+
+@contextmanager
+def _event_log(path: Path | None) -> Iterator[Callable[[list[Event]], None]]:
+    """Events are appended as they happen, so that another program can follow the file."""
+    if path is None:
+        yield lambda events: None
+        return
+    with path.open("a", buffering=1, encoding="utf-8") as file:
+        yield lambda events: file.writelines(f"{event.to_json()}\n" for event in events)

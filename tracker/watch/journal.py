@@ -1,0 +1,104 @@
+"""What a camera hands to the store, and takes from it to carry on after a restart."""
+
+import io
+import json
+import logging
+import time
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from tracker.analytics import Event
+from tracker.analytics.drawing import ALARM_COLOUR, draw_regions
+from tracker.errors import TrackerError
+from tracker.pipeline import Step
+from tracker.tracking.tracker import Tracker
+from tracker.video import cv2
+from tracker.video.drawing import line_width
+from tracker.video.frames import shrink
+from tracker.watch.camera import Camera, Progress
+from tracker.watch.recorder import Recorder, Still
+from tracker.watch.store import Checkpoint, Period
+from tracker.watch.view import to_jpeg
+
+CHECKPOINT_SECONDS = 2
+STILL_SIDE = 640
+
+
+class Journal:
+    """For the camera's own thread."""
+
+    def __init__(self, camera: Camera, recorder: Recorder, stills: bool) -> None:
+        self._camera, self._recorder, self._stills = camera, recorder, stills
+        self._periods: list[Period] = []  # The last is still going on.
+        self._saved_at = -float("inf")
+
+    def resume(self, checkpoint: Checkpoint) -> None:
+        camera, state = self._camera, json.loads(checkpoint.state)
+        settings = camera.pipeline.tracker.settings
+        camera.analytics.restore(state["analytics"])
+        camera.up = None if state["up"] else state["up"]
+        try:
+            saved = Tracker.load(io.BytesIO(checkpoint.tracker))
+        except TrackerError:
+            logging.getLogger("tracker").warning("%s: its saved tracks cannot be used, and end.", camera.name)
+            self._submit([(event, None) for event in self._abandon(checkpoint)])
+        else:
+            saved.configure(**settings)
+            camera.pipeline.tracker, camera.size = saved, state["size"] and tuple(state["size"])
+
+    def note(self, progress: Progress) -> None:
+        self._extend_period(got_frame=progress.shown is not None)
+        if progress.events or time.monotonic() - self._saved_at >= CHECKPOINT_SECONDS:
+            self._submit(list(zip(progress.events, self._plan_stills(progress), strict=True)))
+
+    def close(self) -> None:
+        self._submit([])
+
+    def _abandon(self, checkpoint: Checkpoint) -> list[Event]:
+        self._camera.pipeline.tracker.continue_ids_after(checkpoint.last_track)
+        return self._camera.analytics.end_all(round(time.time(), 3))
+
+    def _submit(self, events: list[tuple[Event, Still | None]]) -> None:
+        camera, tracker = self._camera, io.BytesIO()
+        camera.pipeline.tracker.save(tracker)
+        state: dict[str, Any] = {"up": camera.up, "size": camera.size, "analytics": camera.analytics.state()}
+        last_track = camera.pipeline.tracker.last_id
+        self._recorder.submit(
+            events, Checkpoint(camera.name, last_track, tracker.getvalue(), json.dumps(state)), self._periods
+        )
+        self._periods, self._saved_at = self._periods[-1:], time.monotonic()
+
+    def _extend_period(self, got_frame: bool) -> None:
+        """An up period runs from frame to frame, so the wait before `camera_down` counts as an outage too."""
+        if not got_frame and self._camera.up is not False:
+            return
+        now, last = time.time(), self._periods[-1] if self._periods else None
+        if last and last.up == got_frame and 0 <= now - last.until <= self._camera.source.timeout + 1:
+            self._periods[-1] = last._replace(until=now)
+        else:
+            self._periods.append(Period(self._camera.name, now, now, got_frame))
+
+    def _plan_stills(self, progress: Progress) -> list[Still | None]:
+        wanted = [event.track is not None and event.type != "ended" for event in progress.events]
+        if not (self._stills and progress.detected and any(wanted)):
+            return [None] * len(wanted)
+        image = shrink(progress.detected.frame.image, STILL_SIDE)
+        draw_regions(image, self._camera.analytics)
+        boxes = _boxes_by_id(progress.detected, image)
+        return [
+            partial(_render_still, image, boxes.get(event.track)) if is_wanted else None
+            for event, is_wanted in zip(progress.events, wanted, strict=True)
+        ]
+
+
+def _boxes_by_id(step: Step, image: np.ndarray) -> dict[int | None, list[int]]:
+    boxes = step.tracks.boxes * (image.shape[1] / step.frame.image.shape[1])
+    return dict(zip(step.tracks.ids.tolist(), boxes.clip(0, STILL_SIDE).astype(int).tolist(), strict=True))
+
+
+def _render_still(image: np.ndarray, box: list[int] | None) -> bytes:
+    if box:
+        image = cv2.rectangle(image.copy(), box[:2], box[2:], ALARM_COLOUR, line_width(image) + 2)
+    return to_jpeg(image)

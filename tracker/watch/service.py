@@ -1,0 +1,110 @@
+"""A whole site at work: a thread for each camera, one for the store and one for each receiver."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import partial
+
+from tracker.detectors.choice import load_detector
+from tracker.errors import InputError, TrackerError, import_extra
+from tracker.pipeline import Pipeline
+from tracker.tracking.tracker import Tracker
+from tracker.video import cv2
+from tracker.video.live import LiveSource
+from tracker.watch.camera import Camera, Progress
+from tracker.watch.journal import Journal
+from tracker.watch.recorder import Recorder
+from tracker.watch.site import CameraSection, Site
+from tracker.watch.store import claim_store
+from tracker.watch.view import View
+
+Outlet = Callable[[Progress], None]
+
+_PAUSE_AFTER_FAILURE = 1.0
+
+
+def build_camera(name: str, section: CameraSection) -> Camera:
+    """A camera with its detector loaded, not yet connected."""
+    lines, zones = section.regions()
+    source = LiveSource(section.source.get_secret_value(), section.timeout, section.loop)
+    detector = load_detector(section.detector, section.classes, live=True)
+    pipeline = Pipeline(detector, Tracker(**section.tracker), detect_every=section.detect_every)
+    return Camera(name, source, pipeline, lines, zones)
+
+
+def build_cameras(site: Site) -> list[Camera]:
+    cameras = []
+    for name, section in site.cameras.items():
+        try:
+            cameras.append(build_camera(name, section))
+        except TrackerError as error:
+            raise InputError(f"camera {name!r}: {error}") from None
+    return cameras
+
+
+def require_extra() -> None:
+    for module in ("starlette", "uvicorn", "paho.mqtt", "httpx", "prometheus_client"):
+        import_extra(module, "watch")
+
+
+def watch(site: Site, cameras: Sequence[Camera], stop: threading.Event) -> None:
+    """Run until `stop` is set. Tracks are then saved, not ended, so that the next run carries on."""
+    if len(cameras) > 1:
+        cv2.setNumThreads(1)  # The cameras fill the cores; OpenCV's pool would only make them wait in turn.
+    with serving(site, cameras) as outlets, ExitStack() as stack:
+        for camera, outlet in zip(cameras, outlets, strict=True):
+            stack.enter_context(camera.source)
+            thread = threading.Thread(target=_follow, args=(camera, outlet, stop), name=camera.name)
+            thread.start()
+            stack.callback(thread.join)
+        stack.callback(stop.set)
+        while not stop.is_set():  # Waiting on it would take the lock that the signal handler needs.
+            time.sleep(0.1)
+
+
+@contextmanager
+def serving(site: Site, cameras: Sequence[Camera]) -> Iterator[list[Outlet]]:
+    """Keep the store, the deliveries and the page going. Yields where each camera's progress is to go."""
+    require_extra()
+    from tracker.watch.delivery import Delivery
+    from tracker.watch.receivers import make_receivers
+    from tracker.watch.server import WebServer
+    from tracker.watch.web import make_app
+
+    with ExitStack() as stack:
+        store = stack.enter_context(claim_store(site.store))
+        deliveries = [Delivery(site.store, receiver) for receiver in make_receivers(site.publish)]
+        recorder = Recorder(site.store, site.retention, deliveries)
+        views = [View(camera) for camera in cameras]
+        server = WebServer(make_app(views, recorder, deliveries), site.web)
+        store.set_receivers([delivery.receiver.name for delivery in deliveries])
+        for worker in (*deliveries, recorder, server):  # They stop in reverse, so the last events go out.
+            stack.enter_context(worker)
+        journals = [Journal(camera, recorder, site.stills) for camera in cameras]
+        for camera, journal in zip(cameras, journals, strict=True):
+            if checkpoint := store.checkpoint(camera.name):
+                journal.resume(checkpoint)
+            stack.callback(journal.close)
+        logging.getLogger("tracker").warning("The page is at %s (Ctrl-C stops).", server.url)
+        yield [partial(_pass_on, *pair) for pair in zip(journals, views, strict=True)]
+
+
+def _pass_on(journal: Journal, view: View, progress: Progress) -> None:
+    journal.note(progress)
+    if progress.shown:
+        view.offer(progress.shown)
+
+
+def _follow(camera: Camera, outlet: Outlet, stop: threading.Event) -> None:
+    while not stop.is_set():
+        try:
+            progress = camera.step()
+        except Exception as error:  # A detector's failure is this camera's outage, not the site's end.
+            progress = Progress(None, None, camera.fail(error))
+            stop.wait(_PAUSE_AFTER_FAILURE)
+        outlet(progress)
+        if camera.source.ended:
+            stop.wait(_PAUSE_AFTER_FAILURE)
+    camera.source.close()

@@ -1,0 +1,176 @@
+"""The site file: cameras, and where their events go."""
+
+import os
+import re
+from ipaddress import ip_address
+from pathlib import Path
+from typing import Annotated, Any, Self
+from urllib.parse import quote, urlsplit
+
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, model_validator
+
+from tracker.analytics import Line, Zone
+from tracker.config import Section, read_yaml, validate
+from tracker.errors import InputError
+from tracker.files import StrPath, check_distinct
+
+MAX_CAMERAS = 256
+SHORTEST_TOKEN = 16
+STDOUT = "-"
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return host == "localhost" or ip_address(host).is_loopback
+    except ValueError:
+        return False
+
+
+def _check_name(name: str) -> str:
+    if not (0 < len(name) <= 100 and name.isprintable()):
+        raise InputError("a name must be 1 to 100 printable characters")
+    return name
+
+
+def _url_of(*schemes: str) -> AfterValidator:
+    def check(url: SecretStr) -> SecretStr:
+        try:
+            parts = urlsplit(url.get_secret_value())
+            if parts.scheme in schemes and parts.hostname and parts.port != 0:
+                return url
+        except ValueError:  # Its message quotes the URL.
+            pass
+        raise InputError(f"write a URL such as {schemes[0]}://HOST, with any password as ${{VARIABLE}}")
+
+    return AfterValidator(check)
+
+
+Name = Annotated[str, AfterValidator(_check_name)]
+
+
+class LineSection(Section):
+    points: Any
+
+
+class ZoneSection(LineSection):
+    dwell: float | None = None
+
+
+_BARE_POINTS = BeforeValidator(lambda value: value if isinstance(value, dict) else {"points": value})
+
+
+class CameraSection(Section):
+    source: SecretStr
+    detector: str = "motion"
+    classes: str | list[str] | None = None
+    detect_every: int = Field(1, ge=1)
+    timeout: float = Field(5, gt=0, le=3600)
+    loop: bool = False
+    tracker: dict[str, Any] = Field({})
+    lines: dict[Name, Annotated[LineSection, _BARE_POINTS]] = Field({})
+    zones: dict[Name, Annotated[ZoneSection, _BARE_POINTS]] = Field({})
+
+    def regions(self) -> tuple[list[Line], list[Zone]]:
+        return (
+            [Line(name, line.points) for name, line in self.lines.items()],
+            [Zone(name, zone.points, zone.dwell) for name, zone in self.zones.items()],
+        )
+
+
+class Retention(Section):
+    days: float = Field(30, gt=0)
+    megabytes: float = Field(2000, gt=0)
+
+
+class Mqtt(Section):
+    url: Annotated[SecretStr, _url_of("mqtt", "mqtts")]
+    topic: Name = "tracker"
+
+    @model_validator(mode="after")
+    def _check_topic(self) -> Self:
+        if re.search(r"^\$|[+#]", self.topic):
+            raise InputError("a topic cannot hold + or #, or start with $; choose another")
+        return self
+
+
+class Webhook(Section):
+    url: Annotated[SecretStr, _url_of("https", "http")]
+    headers: dict[str, SecretStr] = Field({})
+
+    @model_validator(mode="after")
+    def _check_headers(self) -> Self:
+        for name, value in self.headers.items():
+            if not re.fullmatch(r"[\w-]+:[ -~]*", f"{name}:{value.get_secret_value()}", re.ASCII):
+                raise InputError(f"the header {name!r} must be one line of ASCII text")
+        return self
+
+
+class Publish(Section):
+    jsonl: str | None = STDOUT
+    mqtt: Mqtt | None = None
+    webhook: Webhook | None = None
+
+
+class Web(Section):
+    host: str = "127.0.0.1"
+    port: int = Field(8080, ge=0, le=65535)
+    token: SecretStr | None = None
+
+    @model_validator(mode="after")
+    def _check_token(self) -> Self:
+        if self.token is None and not is_loopback(self.host):
+            raise InputError("other machines could see the cameras at this host; add `token: ${VARIABLE}`")
+        if self.token is not None and len(self.token) < SHORTEST_TOKEN:
+            raise InputError(f"the token is easy to guess; use at least {SHORTEST_TOKEN} random characters")
+        return self
+
+
+class Site(Section):
+    cameras: dict[Name, CameraSection] = Field(min_length=1, max_length=MAX_CAMERAS)
+    store: str = "events.db"
+    stills: bool = False
+    retention: Retention = Retention()
+    publish: Publish = Publish()
+    web: Web = Web()
+
+
+def load_site(path: StrPath) -> Site:
+    """Read a site file. Its `${VARIABLES}` are filled in, and its paths start from its own folder."""
+    site = validate(Site, _expand(read_yaml(path), path), path)
+    folder = Path(path).parent
+    store, jsonl = str(folder / Path(site.store).expanduser()), site.publish.jsonl
+    if jsonl not in (None, STDOUT):
+        jsonl = str(folder / Path(str(jsonl)).expanduser())
+    cameras = {name: _locate_files(camera, folder) for name, camera in site.cameras.items()}
+    sources = filter(os.path.isfile, (camera.source.get_secret_value() for camera in cameras.values()))
+    check_distinct([path, *sources], [store, jsonl])
+    publish = site.publish.model_copy(update={"jsonl": jsonl})
+    return site.model_copy(update={"store": store, "publish": publish, "cameras": cameras})
+
+
+def _locate_files(camera: CameraSection, folder: Path) -> CameraSection:
+    def locate(value: str, file: str) -> str:
+        is_there = Path(file).suffix and os.path.exists(folder / file)  # noqa: PTH110  (It never raises.)
+        return str(folder / value) if is_there else value
+
+    source = camera.source.get_secret_value()
+    detector = locate(camera.detector, camera.detector.rsplit(":", 1)[0])
+    return camera.model_copy(update={"source": SecretStr(locate(source, source)), "detector": detector})
+
+
+def _expand(value: Any, path: StrPath) -> Any:
+    """Variables are filled in after parsing, so that nothing in one is read as YAML."""
+    if isinstance(value, dict):
+        return {key: _expand(item, path) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_expand(item, path) for item in value]
+    if not isinstance(value, str):
+        return value
+    credentials = re.match(r"\w+://[^/]*@", value)
+
+    def fill(variable: re.Match[str]) -> str:
+        if (text := os.environ.get(variable[1])) is None:
+            raise InputError(f"{path} uses the variable {variable[1]}, which is not set; export it first")
+        return quote(text, safe=":") if credentials and variable.end() < credentials.end() else text
+
+    return re.sub(r"\$\{(\w+)\}", fill, value)

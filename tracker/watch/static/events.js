@@ -1,0 +1,45 @@
+// The latest events, newest first, with their stills.
+
+import { find, getJson, html } from "./dom.js";
+
+const WORDING = {
+  started: (who) => `${who} appeared`,
+  ended: (who) => `${who} is gone`,
+  crossed: (who, { name, direction }) => `${who} crossed ${name}, ${direction}`,
+  entered: (who, { name }) => `${who} entered ${name}`,
+  left: (who, { name, dwell }) => `${who} left ${name} after ${dwell.toFixed(0)} s`,
+  dwelled: (who, { name, dwell }) => `${who} has stayed in ${name} for ${dwell.toFixed(0)} s`,
+  camera_down: () => "Camera down",
+  camera_up: () => "Camera up",
+};
+const TONES = { dwelled: "bad", camera_down: "bad", camera_up: "good" };
+
+let items = new Map();
+
+export async function refreshEvents() {
+  const events = await getJson(find("#all").checked ? "api/events?all" : "api/events");
+  // Items are kept, so that a still is loaded once.
+  items = new Map(events.map((event) => [event.id, items.get(event.id) ?? makeItem(event)]));
+  const [list, wanted] = [find("#events"), [...items.values()]];
+  if (wanted.length !== list.children.length || wanted.some((item, index) => item !== list.children[index])) {
+    list.replaceChildren(...wanted);
+  }
+}
+
+function makeItem(event) {
+  const when = new Date(1000 * event.time);
+  const today = when.toDateString() === new Date().toDateString();
+  const text = WORDING[event.type](`${event.class || "object"} ${event.track}`, event);
+  const still = `api/events/${event.id}/still.jpg`;
+  return html(
+    "li",
+    {},
+    html(
+      "div",
+      { class: `state ${TONES[event.type] ?? event.direction ?? ""}` },
+      text,
+      html("small", {}, `${today ? when.toLocaleTimeString() : when.toLocaleString()} · ${event.camera}`),
+    ),
+    event.still ? html("a", { href: still, target: "_blank" }, html("img", { src: still, alt: text, loading: "lazy" })) : "",
+  );
+}

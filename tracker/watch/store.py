@@ -1,0 +1,172 @@
+"""The event store: one SQLite file, laid out in schema.sql."""
+
+import sqlite3
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+from tracker.analytics.events import EVENT_KEYS, Event
+from tracker.errors import InputError, TrackerError
+from tracker.files import StrPath
+
+APPLICATION_ID = int.from_bytes(b"trkr")
+SCHEMA_VERSION = 1
+_DELETE_AT_ONCE = 2000
+
+
+class Checkpoint(NamedTuple):
+    camera: str
+    last_track: int
+    tracker: bytes
+    state: str  # JSON
+
+
+class Period(NamedTuple):
+    camera: str
+    since: float
+    until: float
+    up: bool
+
+
+class Store:
+    """A connection to a store, for one thread, and a context manager that closes it."""
+
+    def __init__(self, path: StrPath, writable: bool = False) -> None:
+        self.path = Path(path)
+        if not self.path.is_file():
+            raise InputError(f"there is no store at {path}; give the `store` of a site that has been watched")
+        with _explained(path):
+            mode = "rw" if writable else "ro"
+            self.sql = sqlite3.connect(f"{self.path.resolve().as_uri()}?mode={mode}", timeout=10, uri=True)
+            try:
+                self._check_version()
+                self.sql.executescript("PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL")
+            except BaseException:
+                self.sql.close()
+                raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.sql.close()
+
+    def add(
+        self,
+        events: Iterable[tuple[Event, bytes | None]],
+        checkpoints: Iterable[Checkpoint] = (),
+        periods: Iterable[Period] = (),
+    ) -> None:
+        """Write events, each with its still or None, and what goes with them: all or nothing."""
+        with self.sql:
+            for event, jpeg in events:
+                row = self.sql.execute("INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", event)
+                if jpeg:
+                    self.sql.execute("INSERT INTO stills VALUES (?, ?)", (row.lastrowid, jpeg))
+            self.sql.executemany("REPLACE INTO checkpoints VALUES (?, ?, ?, ?)", checkpoints)
+            self.sql.executemany("REPLACE INTO periods VALUES (?, ?, ?, ?)", periods)
+
+    def events_after(self, event: int, limit: int = -1) -> list[dict[str, Any]]:
+        rows = self.sql.execute("SELECT * FROM events WHERE id > ? ORDER BY id LIMIT ?", (event, limit))
+        return [_as_dict(row, "id", *EVENT_KEYS) for row in rows]
+
+    def recent_events(self, limit: int, everything: bool) -> list[dict[str, Any]]:
+        """Newest first, with whether each has a still. Starts and ends come only with `everything`."""
+        only = "" if everything else "WHERE type NOT IN ('started', 'ended')"
+        query = f"SELECT *, id IN (SELECT event FROM stills) FROM events {only} ORDER BY id DESC LIMIT ?"
+        return [_as_dict(row, "id", *EVENT_KEYS, "still") for row in self.sql.execute(query, (limit,))]
+
+    def still(self, event: int) -> bytes | None:
+        return self._value("SELECT jpeg FROM stills WHERE event = ?", event)
+
+    def checkpoint(self, camera: str) -> Checkpoint | None:
+        row = self.sql.execute("SELECT * FROM checkpoints WHERE camera = ?", (camera,)).fetchone()
+        return row and Checkpoint(*row)
+
+    def last_event(self) -> int:
+        return self._value("SELECT seq FROM sqlite_sequence WHERE name = 'events'") or 0
+
+    def delivered(self, receiver: str) -> int | None:
+        return self._value("SELECT event FROM deliveries WHERE receiver = ?", receiver)
+
+    def backlog(self, receiver: str) -> int:
+        delivered = self.delivered(receiver) or 0
+        return self.last_event() - delivered
+
+    def mark_delivered(self, receiver: str, event: int) -> None:
+        with self.sql:
+            self.sql.execute("REPLACE INTO deliveries VALUES (?, ?)", (receiver, event))
+
+    def set_receivers(self, receivers: Collection[str]) -> None:
+        """A new receiver is owed the events from now on. One that is gone is owed nothing."""
+        owed = {receiver: self.delivered(receiver) for receiver in receivers}
+        rows = [(receiver, self.last_event() if event is None else event) for receiver, event in owed.items()]
+        with self.sql:
+            self.sql.execute("DELETE FROM deliveries")
+            self.sql.executemany("INSERT INTO deliveries VALUES (?, ?)", rows)
+
+    def size(self) -> int:
+        """The bytes in use. SQLite fills the room of deleted rows before it lets the file grow."""
+        pages = self._value("PRAGMA page_count") - self._value("PRAGMA freelist_count")
+        return pages * self._value("PRAGMA page_size")
+
+    def prune(self, before: float, max_bytes: float) -> bool:
+        """Delete a little of what is too old or too much, but no event still owed. False once done."""
+        safe = self._value("SELECT coalesce(min(event), ?) FROM deliveries", self.last_event())
+        if self._delete("events", "time < ? AND +id <= ? ORDER BY time", _DELETE_AT_ONCE, before, safe):
+            return True
+        return self.size() > max_bytes and (
+            self._delete("stills", "1 ORDER BY event", 10)
+            or self._delete("events", "id <= ? ORDER BY id", _DELETE_AT_ONCE // 10, safe)
+        )
+
+    def _delete(self, table: str, which: str, limit: int, *parameters: float) -> bool:
+        query = f"DELETE FROM {table} WHERE rowid IN (SELECT rowid FROM {table} WHERE {which} LIMIT {limit})"
+        with self.sql:
+            return self.sql.execute(query, parameters).rowcount > 0
+
+    def _value(self, query: str, *parameters: object) -> Any:
+        row = self.sql.execute(query, parameters).fetchone()
+        return row and row[0]
+
+    def _check_version(self) -> None:
+        if self._value("PRAGMA application_id") != APPLICATION_ID:
+            raise InputError(f"{self.path} is not a store of `tracker watch`; give another file")
+        if self._value("PRAGMA user_version") > SCHEMA_VERSION:
+            raise InputError(f"{self.path} was written by a later release; upgrade tracker")
+
+
+@contextmanager
+def claim_store(path: StrPath) -> Iterator[Store]:
+    """Create the store if need be, and keep other watchers out of it meanwhile."""
+    file = Path(path).resolve()
+    if file.is_dir():
+        raise InputError(f"the store {path} is a folder; give a file name, such as events.db")
+    file.parent.mkdir(parents=True, exist_ok=True)
+    with _explained(path), closing(sqlite3.connect(f"{file}.lock", timeout=0)) as lock:
+        try:
+            lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")  # Freed when the process dies.
+        except sqlite3.OperationalError:
+            raise TrackerError(f"another `tracker watch` is using {path}; stop it first") from None
+        if not file.exists():
+            file.touch(0o600)  # Stills show people.
+        with closing(sqlite3.connect(file)) as new:
+            if not new.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]:
+                schema = Path(__file__).with_name("schema.sql").read_text(encoding="utf-8")
+                marks = f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {SCHEMA_VERSION}"
+                new.executescript(f"PRAGMA journal_mode = WAL; BEGIN; {schema}; {marks}; COMMIT")
+        with Store(path, writable=True) as store:
+            yield store
+
+
+@contextmanager
+def _explained(path: StrPath) -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.Error as error:
+        raise TrackerError(f"cannot use the store {path}: {error}; check the file and its disk") from error
+
+
+def _as_dict(row: Iterable[Any], *keys: str) -> dict[str, Any]:
+    return {key: value for key, value in zip(keys, row, strict=True) if value is not None}

@@ -1,0 +1,122 @@
+"""What the web page, health checks and Prometheus ask for."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+
+from tracker.watch.camera import Camera
+from tracker.watch.counts import QUARTER, outages, timeline
+from tracker.watch.delivery import Delivery
+from tracker.watch.metrics import make_registry
+from tracker.watch.recorder import Recorder
+from tracker.watch.store import Store
+from tracker.watch.view import View
+
+# The chart's spans: seconds in a bar, and the number of bars.
+SPANS = {"minutes": (10, 60), "hour": (60, 60), "day": (2 * QUARTER, 48), "week": (12 * QUARTER, 56)}
+RECENT_EVENTS = 40
+_FRAME_WAIT = 0.2  # Short, as a browser shares six connections among all cameras.
+_NO_STORE = {"Cache-Control": "no-store"}
+
+
+def make_app(views: Sequence[View], recorder: Recorder, deliveries: Sequence[Delivery]) -> Starlette:
+    registry = make_registry(views, recorder, deliveries)
+
+    def status(request: Request) -> Response:
+        with Store(recorder.path) as store:
+            receivers = [
+                {
+                    "name": each.receiver.name,
+                    "problem": each.problem,
+                    "backlog": store.backlog(each.receiver.name),
+                }
+                for each in deliveries
+            ]
+        cameras = [_describe(view.camera) for view in views]
+        return JSONResponse({"cameras": cameras, "receivers": receivers, "store_problem": recorder.problem})
+
+    def health(request: Request) -> Response:
+        cameras = {view.camera.name: bool(view.camera.up) for view in views}
+        receivers = {each.receiver.name: not each.problem for each in deliveries}
+        # A restart would cure neither a dead camera nor a dead receiver, so one of those is no failure.
+        working = any(cameras.values()) and not recorder.problem
+        verdict = "ok" if all((*cameras.values(), *receivers.values())) else "degraded"
+        report = {"cameras": cameras, "receivers": receivers, "store": not recorder.problem}
+        return JSONResponse({"status": verdict if working else "down", **report}, 200 if working else 503)
+
+    def metrics(request: Request) -> Response:
+        return Response(generate_latest(registry), media_type=CONTENT_TYPE_LATEST)
+
+    def events(request: Request) -> Response:
+        with Store(recorder.path) as store:
+            return JSONResponse(store.recent_events(RECENT_EVENTS, everything="all" in request.query_params))
+
+    def still(request: Request) -> Response:
+        with Store(recorder.path) as store:
+            jpeg = store.still(min(request.path_params["event"], store.last_event() + 1))
+        if jpeg is None:
+            raise HTTPException(404)
+        return Response(jpeg, media_type="image/jpeg", headers={"Cache-Control": "private, no-cache"})
+
+    def counts(request: Request) -> Response:
+        if (span := request.path_params["span"]) not in SPANS:
+            raise HTTPException(404)
+        step, bars = SPANS[span]
+        since = (time.time() // step - bars + 1) * step
+        with Store(recorder.path) as store:
+            rows, gaps = timeline(store, since, step), list(outages(store, since, time.time()))
+        return JSONResponse({"since": since, "step": step, "bars": bars, "counts": rows, "outages": gaps})
+
+    async def frame(request: Request) -> Response:
+        """The next picture after the one named, so each viewer goes at its own pace and nothing queues."""
+        if request.path_params["camera"] >= len(views):
+            raise HTTPException(404)
+        view, deadline = views[request.path_params["camera"]], time.monotonic() + _FRAME_WAIT
+        while not view.newest or str(view.newest[0]) == request.query_params.get("after"):
+            if time.monotonic() > deadline:
+                return Response(status_code=204, headers=_NO_STORE)
+            await asyncio.sleep(0.01)
+        serial, jpeg = await run_in_threadpool(
+            view.plain if "plain" in request.query_params else view.picture
+        )
+        return Response(jpeg, media_type="image/jpeg", headers={"X-Serial": str(serial), **_NO_STORE})
+
+    routes = {
+        "/healthz": health,
+        "/metrics": metrics,
+        "/api/status": status,
+        "/api/events": events,
+        "/api/events/{event:int}/still.jpg": still,
+        "/api/counts/{span}": counts,
+        "/api/cameras/{camera:int}/frame.jpg": frame,
+    }
+    page = Mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
+    return Starlette(routes=[*(Route(path, answer) for path, answer in routes.items()), page])
+
+
+def _describe(camera: Camera) -> dict[str, Any]:
+    fps, delay = camera.meter.recent()
+    analytics, occupants = camera.analytics, camera.analytics.occupants()
+    return {
+        "name": camera.name,
+        "up": camera.up,
+        "problem": camera.problem,
+        "size": camera.size,
+        "fps": fps,
+        "delay": delay,
+        "dropped": camera.source.dropped,
+        "tracks": camera.track_count,
+        "lines": [vars(line) for line in analytics.lines],
+        "zones": [vars(zone) | {"occupants": len(occupants[zone.name])} for zone in analytics.zones],
+    }
