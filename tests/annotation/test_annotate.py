@@ -1,0 +1,172 @@
+"""One clip, from its pixels to its exports."""
+
+import json
+import shutil
+from urllib.parse import unquote
+
+import cv2
+import numpy as np
+import pytest
+
+from tests.annotation.clips import FIND_BLOCK, HEIGHT, WIDTH, block_at, find_block, write_clip
+from tests.annotation.references import assert_same_boxes, by_id_and_frame, play_cvat, play_label_studio
+from tracker.annotation import annotate
+from tracker.errors import TrackerError
+from tracker.evaluation import evaluate
+from tracker.formats.sequences import read_sequences
+from tracker.formats.tracks import read_tracks
+from tracker.video.reader import open_video
+
+STEADY = np.arange(30) / 30
+SLOWING = np.append(STEADY[:15], 0.5 + 2 * STEADY[:15])
+
+
+@pytest.fixture(scope="module")
+def clip(tmp_path_factory):
+    return write_clip(tmp_path_factory.mktemp("clips") / "a #1.mp4")
+
+
+def expected(times):
+    return {(1, frame): block_at(seconds) for frame, seconds in enumerate(times)}
+
+
+def annotated(clip, output, *formats, **options):
+    (outcome,) = annotate(clip, output, formats or "cvat", **{"review": False} | options)
+    assert outcome.error is None
+    return outcome.folder
+
+
+@pytest.mark.parametrize(("times", "rotation"), [(STEADY, 0), (STEADY, 270), (SLOWING, 90)])
+def test_rotated_and_variable_rate_clips_line_up_to_their_last_frame(times, rotation, tmp_path):
+    clip = write_clip(tmp_path / "a #1.mp4", times, rotation)
+    folder = annotated(clip, tmp_path / "out", "cvat", "label-studio", detector=find_block, review=True)
+    assert_same_boxes(play_cvat(folder / "cvat.xml"), expected(times), pixels=3)
+    (task,) = json.loads((folder / "label-studio.json").read_bytes())
+    shown = open_video("/" + unquote(task["data"]["video"].removeprefix("/data/local-files/?d=")))
+    assert shown.path == (clip if times is STEADY else folder / "label-studio.mp4")
+    seen = {(1, round(frame.time * task["data"]["fps"])): find_block(frame.image)[0][:4] for frame in shown}
+    assert_same_boxes(play_label_studio(task, WIDTH, HEIGHT), seen, pixels=3.5)
+    review = list(open_video(folder / "review.mp4"))
+    assert [frame.time for frame in review] == pytest.approx(times, abs=1e-3)
+    assert review[-1].image[:10, :30].mean() > 128  # The plate with the frame's number.
+
+
+def test_frames_between_detections_are_filled(clip, tmp_path):
+    folder = annotated(clip, tmp_path, "mot", detector=find_block, detect_every=3, camera_motion=False)
+    assert_same_boxes(by_id_and_frame(read_tracks(folder / "mot.txt")), expected(STEADY[:28]), pixels=3)
+
+
+def test_images_match_the_labels_and_a_folder_of_them_is_a_clip(clip, tmp_path):
+    folder = annotated(
+        clip, tmp_path / "first", "yolo", "coco", detector=find_block, classes="block", images=True
+    )
+    name = json.loads((folder / "coco.json").read_bytes())["images"][-1]["file_name"]
+    left, _, right, _, *_ = find_block(cv2.imread(folder / "images" / name))[0]
+    label, centre, *_ = (folder / "labels" / name).with_suffix(".txt").read_text().split()
+    assert (label, float(centre) * WIDTH) == ("0", pytest.approx((left + right) / 2, abs=2))
+    stills = shutil.copytree(folder / "images", tmp_path / "stills")
+    (stills / name).rename(stills / "last.v2.jpg")
+    assert (
+        annotated(stills, tmp_path / "second", "yolo", detector=find_block) / "labels/last.v2.txt"
+    ).read_text()
+
+
+def test_detections_are_kept_by_the_content_of_video_and_detector(clip, tmp_path):
+    stages = set()
+
+    def passes(video, **options):
+        stages.clear()
+        options = {
+            "detector": FIND_BLOCK,
+            "review": True,
+            "progress": lambda stage, *_: stages.add(stage),
+        } | options
+        annotated(video, tmp_path / "out", **options)
+        return {stage.split(": ")[1] for stage in stages}
+
+    assert passes(clip) == {"detecting", "drawing"}
+    assert passes(clip, tolerance=0.1) == set()
+    assert passes(clip, classes="block", fps=10, preset="sort") == {"drawing"}
+    assert passes(clip, camera_motion=True, review=False) == {"following the camera"}
+    copy = shutil.copy(clip, tmp_path / "copy.mp4")
+    assert passes(copy, review=False) == set()
+    assert passes(write_clip(copy, start=0.5), review=False) == {"detecting"}
+    assert passes(clip, redetect=True, review=False) == {"detecting"}
+    for source in ("def find(image): return []", "def find(image): return [[1, 1, 9, 9]]"):
+        (tmp_path / "mine.py").write_text(source)
+        assert passes(clip, detector=f"{tmp_path}/mine.py:find", review=False) == {"detecting"}
+    for kept in (tmp_path / "out/.detections").iterdir():
+        kept.write_bytes(kept.read_bytes()[:-30])
+    assert passes(clip, review=False) == {"detecting"}
+
+
+def test_an_interrupted_network_goes_on_where_it_stopped(clip, tmp_path, monkeypatch):
+    from tests.neural import models
+    from tracker.detectors.neural.onnx_model import OnnxDetector
+
+    model, detect, calls = models.yolo(tmp_path / "model.onnx"), OnnxDetector.__call__, []
+
+    def interrupted(detector, image):
+        calls.append(image)
+        if len(calls) == 12:
+            raise KeyboardInterrupt
+        return detect(detector, image)
+
+    monkeypatch.setattr(OnnxDetector, "__call__", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        annotated(clip, tmp_path / "out", detector=model)
+    folder = annotated(clip, tmp_path / "out", detector=model)
+    assert len(calls) == 31
+    assert_same_boxes(play_cvat(folder / "cvat.xml"), expected(STEADY), pixels=3.5)
+
+
+def test_an_interrupted_review_leaves_no_half_video(clip, tmp_path):
+    def interrupt(stage, done, total):
+        if stage.endswith("drawing") and done == 20:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        annotate(clip, tmp_path, detector=find_block, progress=interrupt)
+    assert list(tmp_path.rglob("*.mp4")) == []
+
+
+def test_corrected_xml_is_the_truth_of_a_sequence(clip, tmp_path):
+    folder = annotated(clip, tmp_path, "cvat", "mot", detector=find_block)
+    assert evaluate(folder / "cvat.xml", folder / "mot.txt").idf1 == 100
+    shutil.copy(folder / "cvat.xml", folder / "gt/annotations.xml")
+    (sequence,) = read_sequences(tmp_path)
+    assert sequence.fps == 30
+    np.testing.assert_array_equal(sequence.detections[:, 0], sequence.truth.frames)
+    np.testing.assert_allclose(sequence.detections[:, 1:5], sequence.truth.boxes, atol=3)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"formats": "labelstudio"}, "did you mean 'label-studio'"),
+        ({"tolerance": 3}, "fraction of a box's size"),
+        ({"jobs": 0}, "1 or more"),
+        ({"detector": "missing.onnx"}, "there is no model"),
+        ({"detector": FIND_BLOCK, "classes": "blok"}, "did you mean 'block'"),
+        ({"detections": "missing.txt"}, "does not exist"),
+        ({"lost_secs": 1}, "did you mean 'lost_seconds'"),
+    ],
+)
+def test_a_mistake_that_would_fail_every_clip_stops_the_batch(options, message, clip, tmp_path):
+    with pytest.raises(TrackerError, match=message):
+        annotate(clip, tmp_path, **options)
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_mot17_keyframes_are_few_and_cost_under_one_hota(shared, tmp_path):
+    data = shared / "data/mot17/MOT17-11"
+    folder = annotated(
+        shared / "videos/MOT17-11.mp4", tmp_path, "cvat", "mot", detections=data / "det/det.txt"
+    )
+    played = np.array(
+        [[frame, *box, track, 1, 0, 0] for (track, frame), box in play_cvat(folder / "cvat.xml").items()]
+    )
+    assert len(played) >= 5 * (folder / "cvat.xml").read_text().count("<box")
+    dense, sparse = (evaluate(data / "gt/gt.txt", result).hota for result in (folder / "mot.txt", played))
+    assert dense > 60
+    assert sparse == pytest.approx(dense, abs=1)

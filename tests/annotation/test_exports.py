@@ -1,0 +1,149 @@
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+import yaml
+
+from tests.annotation.references import assert_same_boxes, by_id_and_frame, play_cvat, play_label_studio
+from tests.services import missing
+from tracker.formats.cvat import read_cvat
+from tracker.formats.exports import annotations as annotations_module
+from tracker.formats.exports.annotations import Annotations, assign_labels
+from tracker.formats.exports.coco import write_coco
+from tracker.formats.exports.cvat import write_cvat_labels, write_cvat_mot, write_cvat_xml
+from tracker.formats.exports.label_studio import write_label_studio, write_labelling_config
+from tracker.formats.exports.yolo import write_yolo
+from tracker.formats.keyframes import reduce_to_keyframes
+
+LABELS = ['a "quoted" {} one', "R&D's <b>", "行人", "unused"]
+WIDTH, HEIGHT, FRAMES = 640, 480, 40
+
+
+def scene():
+    """Tracks that bend, pause for one frame and for many, last one frame, overhang, and reach the end."""
+    spans = {1: range(FRAMES), 2: [*range(3, 9), *range(10, 14), *range(25, 39)], 3: [17]}
+    rows = [
+        [
+            frame,
+            x := 18 * frame - 20.25,
+            y := 100 * track + abs(frame - 6) * 3,
+            x + 50,
+            y + 60,
+            track,
+            0.9,
+            track - 1,
+            0,
+        ]
+        for track, frames in spans.items()
+        for frame in frames
+    ]
+    return Annotations(np.array(sorted(rows)), LABELS, Path("a&b\x01.mp4"), WIDTH, HEIGHT, FRAMES, 25.0)
+
+
+def export(folder, annotations):
+    folder.mkdir(exist_ok=True)
+    inside = annotations.inside_frame()
+    write_cvat_xml(folder / "cvat.xml", annotations, reduce_to_keyframes(annotations.rows, 0))
+    write_cvat_labels(folder / "labels.json", annotations)
+    write_cvat_mot(folder / "cvat-mot.zip", annotations)
+    write_label_studio(folder / "label-studio.json", inside, reduce_to_keyframes(inside.rows, 0), "clip.mp4")
+    write_labelling_config(folder / "label-studio-config.xml", annotations)
+    write_coco(folder / "coco.json", annotations)
+    write_yolo(folder, annotations)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return export(tmp_path_factory.mktemp("exports") / "clip", scene())
+
+
+def test_cvat_keyframes_play_back_as_the_tracks(folder):
+    assert_same_boxes(play_cvat(folder / "cvat.xml"), by_id_and_frame(scene().rows))
+    assert (folder / "cvat.xml").read_text(encoding="utf-8").count('outside="0"') == 3 + 7 + 1
+    rows, names = read_cvat(folder / "cvat.xml")
+    np.testing.assert_allclose(rows, scene().rows[:, [0, 1, 2, 3, 4, 5, 7]])
+    assert list(names.values()) == [
+        label["name"] for label in json.loads((folder / "labels.json").read_bytes())
+    ]
+
+
+def test_label_studio_keyframes_play_back_as_the_tracks_inside_the_frame(folder):
+    (task,) = json.loads((folder / "label-studio.json").read_bytes())
+    assert_same_boxes(play_label_studio(task, WIDTH, HEIGHT), by_id_and_frame(scene().inside_frame().rows))
+    values = [result["value"] for result in task["predictions"][0]["result"]]
+    assert [value["labels"] for value in values] == [[label] for label in LABELS[:3]]
+    assert (values[0]["duration"], values[0]["sequence"][0]["time"], task["data"]["fps"]) == (1.6, 0.04, 25)
+
+
+def test_datumaro_and_the_label_studio_sdk_accept_the_exports(folder):
+    python = os.environ.get("READERS_PYTHON") or missing("needs READERS_PYTHON: see outside_readers.py")
+    script = Path(__file__).with_name("outside_readers.py")
+    read = json.loads(
+        subprocess.run([python, "-I", script, folder], stdout=subprocess.PIPE, check=True).stdout
+    )
+    for boxes, rows in (
+        (read["mot"], scene().rows),
+        (read["cvat"], reduce_to_keyframes(scene().rows, 0).rows),
+    ):
+        shown = {(box["track_id"], box["frame"]): box["box"] for box in boxes if not box.get("outside")}
+        assert_same_boxes(shown, by_id_and_frame(rows))
+        assert {box["track_id"]: box["label"] for box in boxes} == dict(enumerate(LABELS[:3], 1))
+    assert (read["errors"], read["has_its_data"], read["accepts_a_wrong_box"]) == ([], True, False)
+    assert read["labels"] == LABELS
+
+
+def test_pycocotools_gives_back_the_boxes(folder):
+    coco = pytest.importorskip("pycocotools.coco").COCO(folder / "coco.json")
+    found = {}
+    for box in coco.anns.values():
+        x, y, width, height = box["bbox"]
+        found[box["track_id"], coco.imgs[box["image_id"]]["frame_id"]] = x, y, x + width, y + height
+        assert (coco.cats[box["category_id"]]["name"], box["area"]) == (LABELS[box["track_id"] - 1], 3000)
+    assert_same_boxes(found, by_id_and_frame(scene().rows))
+    assert len(coco.imgs) == FRAMES
+
+
+def test_yolo_has_a_file_for_every_frame_with_boxes_inside_it(folder):
+    files = sorted((folder / "labels").iterdir())
+    found = {}
+    for frame, file in enumerate(files):
+        for label, *box in map(str.split, file.read_text().splitlines()):
+            centre, size = np.array(box, float).reshape(2, 2) * (WIDTH, HEIGHT)
+            found[int(label) + 1, frame] = [*centre - size / 2, *centre + size / 2]
+    assert_same_boxes(found, by_id_and_frame(scene().inside_frame().rows))
+    assert [file.name for file in files] == [f"frame_{frame:06d}.txt" for frame in range(FRAMES)]
+    assert yaml.safe_load((folder / "data.yaml").read_bytes())["names"] == dict(enumerate(LABELS))
+
+
+def test_batches_leave_no_seams(folder, tmp_path, monkeypatch):
+    monkeypatch.setattr(annotations_module, "BATCH_ROWS", 5)
+    for module in ("cvat", "yolo"):
+        monkeypatch.setattr(f"tracker.formats.exports.{module}.BATCH_ROWS", 5)
+    for file in filter(Path.is_file, export(tmp_path, scene()).rglob("*")):
+        assert file.read_bytes() == (folder / file.relative_to(tmp_path)).read_bytes(), file.name
+
+
+def test_a_clip_without_tracks_gives_sound_empty_files(tmp_path):
+    export(tmp_path, Annotations(np.empty((0, 9)), LABELS, Path("clip.mp4"), WIDTH, HEIGHT, 2, 25.0))
+    assert read_cvat(tmp_path / "cvat.xml")[0].shape == (0, 7)
+    assert json.loads((tmp_path / "coco.json").read_bytes())["annotations"] == []
+    assert json.loads((tmp_path / "label-studio.json").read_bytes())[0]["predictions"][0]["result"] == []
+    assert [file.read_text() for file in (tmp_path / "labels").iterdir()] == ["", ""]
+
+
+@pytest.mark.parametrize(
+    ("names", "chosen", "positions", "labels"),
+    [
+        ({}, None, [3, 1], ["object", "class 1", "class 2", "class 3"]),
+        ({0: "N/A", 1: "a\nb\x00", 2: "N/A", 3: "c", 4: "d"}, None, [1, 0], ["a b", "c", "d"]),
+        ({1: "a", 2: "b", 3: "c", 4: "d"}, [1, 3], [1, 0], ["a", "c"]),
+        ({1: "a", 3: "a"}, None, [0, 0], ["a"]),
+    ],
+)
+def test_labels_are_distinct_and_fit_on_a_line(names, chosen, positions, labels):
+    found = assign_labels(np.array([3.0, 1.0]), names, chosen)
+    assert (found[0].tolist(), found[1]) == (positions, labels)

@@ -1,0 +1,46 @@
+import numpy as np
+import pytest
+
+from tests.annotation.references import play
+from tracker.formats.keyframes import MIN_SLACK_PIXELS, reduce_to_keyframes
+
+
+def track(boxes):
+    return np.column_stack([np.arange(len(boxes)), boxes, np.ones((len(boxes), 4))])
+
+
+def slack_of(boxes, tolerance):
+    return np.tile(np.maximum(tolerance * (boxes[:, 2:] - boxes[:, :2]), MIN_SLACK_PIXELS), 2)
+
+
+def fewest(boxes, slack):
+    counts = [1]
+    for end in range(1, len(boxes)):
+        lines = {start: np.linspace(boxes[start], boxes[end], end - start + 1) for start in range(end)}
+        fitting = (
+            start
+            for start, line in lines.items()
+            if (abs(line - boxes[start : end + 1]) <= slack[start : end + 1]).all()
+        )
+        counts.append(1 + min(counts[start] for start in fitting))
+    return counts[-1]
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_no_fewer_keyframes_would_stay_within_the_tolerance(seed):
+    random = np.random.default_rng(seed)
+    count, tolerance = [1, 2, 50][min(seed, 2)], random.uniform(0.005, 0.06)
+    boxes = random.normal(0, 0.2, (count, 4)).cumsum(0).cumsum(0) + random.normal(
+        (0, 0, 200, 300), 1, (count, 4)
+    )
+    keys = reduce_to_keyframes(track(boxes), tolerance)
+    played = play([(int(row[0]), row[1:5], True, True) for row in keys.rows], count)
+    assert (abs(list(played.values()) - boxes) <= slack_of(boxes, tolerance) + 1e-9).all()
+    assert len(keys.rows) == fewest(boxes, slack_of(boxes, tolerance))
+    assert keys.closes.tolist() == [False] * (len(keys.rows) - 1) + [True]
+
+
+def test_a_car_that_parks_twice_for_an_hour_takes_four_keyframes():
+    shifts = np.interp(np.arange(216_000), [108_000, 108_100], [0, 900])
+    boxes = shifts[:, None] * (1, 0, 1, 0) + (0, 0, 200, 100)
+    assert len(reduce_to_keyframes(track(boxes), 0.03).rows) == 4

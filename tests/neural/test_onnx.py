@@ -1,0 +1,116 @@
+import os
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+import numpy as np
+import pytest
+
+from tests.neural import models
+from tracker.detectors.choice import load_detector
+from tracker.detectors.neural.preparation import Preparation
+from tracker.errors import InputError
+
+LAYOUTS = {
+    "yolo": models.yolo,
+    "yolo with masks": partial(models.yolo, extras=32),
+    "yolo of any size": partial(models.yolo, size=("w", "h")),
+    "yolo of batch 4": partial(models.yolo, batch=4),
+    "yolo without metadata": partial(models.yolo, metadata={}),
+    "end to end": models.end_to_end,
+    "ultralytics detr": models.ultralytics_detr,
+    "ultralytics detr, per class": partial(models.ultralytics_detr, per_class=True),
+    "yolox": models.yolox,
+    "transformers detr": models.transformers_detr,
+    "transformers rt-detr": partial(models.transformers_detr, softmax=False),
+    "rf-detr": models.rf_detr,
+    "rt-detr": models.rt_detr,
+}
+
+
+def picture(width, height, box):
+    image = np.full((height, width, 3), (200, 200, 20), np.uint8)
+    image[box[1] : box[3], box[0] : box[2]] = models.COLOUR[::-1]
+    return image
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_every_layout_finds_the_patch_in_wide_and_tall_frames(layout, tmp_path):
+    detector = load_detector(LAYOUTS[layout](tmp_path / "model.onnx"))
+    for width, height in ((640, 360), (301, 555)):
+        box = [100, 60, 250, 300]
+        (found,) = detector(picture(width, height, box))
+        assert found[:4] == pytest.approx(box, abs=2.5)
+        assert found[4:] == pytest.approx([models.SCORE, models.CLASS], abs=1e-5)
+    nameless = layout in ("yolo without metadata", "rt-detr")
+    assert detector.class_names.get(1) == (None if nameless else "bicycle" if layout == "yolox" else "car")
+
+
+def test_yolox_boxes_are_read_off_the_grid(tmp_path):
+    numbers, weights = models.table(models.ANCHORS, 6)
+    numbers[40**2 + 3 * 20 + 5] = 0.5, 0.25, np.log(2), np.log(4), 0.9, 1  # Stride 16, row 3, column 5.
+    detector = load_detector(models.save(tmp_path / "x.onnx", models.RAW_BGR, {"output": (numbers, weights)}))
+    found = detector(np.zeros((360, 640, 3), np.uint8))
+    np.testing.assert_allclose(found, [[144, 40, 208, 168, 0.9, 0]], atol=1e-4)
+
+
+def test_letterbox_is_grey_and_no_larger_than_the_network_needs():
+    preparation = Preparation((640, 640), "centre", stride=32)
+    batch = preparation.apply(
+        np.full((1080, 1920, 3), (0, 51, 255), np.uint8), preparation.place((1920, 1080))
+    )
+    expected = np.full((1, 3, 384, 640), 114 / 255)
+    expected[0, :, 12:372] = np.reshape([1, 0.2, 0], (3, 1, 1))
+    np.testing.assert_allclose(batch, expected, atol=1e-6)
+
+
+@pytest.mark.parametrize(("rows", "columns"), [(3 * models.ANCHORS, 85), (10, 3)])
+def test_an_unknown_layout_lists_its_shapes(rows, columns, tmp_path):
+    path = models.save(tmp_path / "odd.onnx", models.UNIT, {"out": models.table(rows, columns, fill=0.3)})
+    with pytest.raises(InputError, match=rf"images \[1, 3, 320, 320\] -> out \[1, {rows}, {columns}\]"):
+        load_detector(path)
+
+
+def test_models_that_would_be_misread_are_refused(tmp_path):
+    with pytest.raises(InputError, match="'obb'"):
+        load_detector(models.yolo(tmp_path / "obb.onnx", extras=1, metadata=models.ultralytics(task="obb")))
+    path = models.transformers_detr(tmp_path / "model.onnx")
+    (tmp_path / "preprocessor_config.json").unlink()
+    with pytest.raises(InputError, match=r"needs its preprocessor_config\.json"):
+        load_detector(path)
+
+
+@pytest.mark.parametrize("content", [b"", b"version https://git-lfs", bytes(range(256))])
+def test_a_file_that_is_no_model_gives_one_line(content, tmp_path, capfd):
+    (tmp_path / "bad.onnx").write_bytes(content)
+    with pytest.raises(InputError, match=r"^cannot run .*bad\.onnx.*again$"):
+        load_detector(tmp_path / "bad.onnx")
+    assert capfd.readouterr().err == ""
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
+def test_a_names_file_names_the_classes(encoding, tmp_path):
+    (tmp_path / "model.names").write_bytes("行人\r\n 汽车 \r\n\r\n".encode(encoding))
+    assert load_detector(models.rt_detr(tmp_path / "model.onnx")).class_names == {0: "行人", 1: "汽车"}
+
+
+def test_threads_share_one_network_which_reports_to_nobody(tmp_path):
+    path = models.yolo(tmp_path / "model.onnx")
+    detector = load_detector(path)
+    assert load_detector(path) is detector
+    assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"
+    images = [picture(320, 320, [left, 50, left + 40, 90]) for left in range(0, 240, 10)]
+    with ThreadPoolExecutor(4) as threads:
+        assert [rows[0, 0] for rows in threads.map(detector, images)] == list(range(0, 240, 10))
+
+
+def test_a_hub_name_downloads_the_file_and_its_configs(tmp_path, monkeypatch):
+    hub = pytest.importorskip("huggingface_hub")
+    models.transformers_detr(tmp_path / "model.onnx")
+    asked = {}
+    monkeypatch.setattr(
+        hub,
+        "snapshot_download",
+        lambda name, allow_patterns: asked.update({name: allow_patterns}) or tmp_path,
+    )
+    assert load_detector("hf:owner/repo/onnx/model.onnx").class_names == models.NAMES
+    assert {"onnx/model.onnx", "config.json", "preprocessor_config.json"} <= set(asked["owner/repo"])

@@ -1,0 +1,107 @@
+"""`annotate`: a batch of clips, from their names to their outcomes."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from tracker.annotation.clips import Clip, find_clips
+from tracker.annotation.job import Outcome, run_job
+from tracker.annotation.options import DEFAULT_TOLERANCE, Options
+from tracker.annotation.workers import local_processes, ray_cluster, run_jobs
+from tracker.detectors.choice import detector_kind, pin_detector
+from tracker.errors import InputError
+from tracker.files import StrPath
+from tracker.run.settings import RunSettings, load_settings
+from tracker.video.frames import Frame
+from tracker.video.reader import Video
+
+CACHE_FOLDER = ".detections"
+
+
+def annotate(
+    sources: StrPath | Iterable[StrPath],
+    output: StrPath,
+    formats: str | Iterable[str] = "cvat",
+    *,
+    tolerance: float = DEFAULT_TOLERANCE,
+    review: bool = True,
+    images: bool = False,
+    redetect: bool = False,
+    document_root: StrPath | None = None,
+    jobs: int | None = None,
+    ray: str | None = None,
+    config: StrPath | None = None,
+    report: Callable[[Outcome], None] | None = None,
+    progress: Callable[[str, int, int], None] | None = None,
+    **settings: Any,
+) -> list[Outcome]:
+    """Track every clip in `sources`, and export each to a folder of its own in `output`.
+
+    The keywords are the flags of `tracker annotate`, and any setting of `Tracker`. A clip that fails has the
+    cause in its `Outcome`, and the others go on. `report` gets each outcome as it comes, and
+    `progress(stage, done, total)` counts the frames of work done in this process.
+    """
+    folder = Path(output).resolve()
+    options = Options(
+        _pinned(load_settings(config, **settings)),
+        tuple(dict.fromkeys(map(str.lower, [formats] if isinstance(formats, str) else formats))),
+        folder / CACHE_FOLDER,
+        tolerance,
+        review,
+        images,
+        redetect,
+        None if document_root is None else Path(document_root).resolve(),
+    )
+    if jobs is not None and jobs < 1:
+        raise InputError(f"jobs is {jobs}; give 1 or more")
+    clips = find_clips([sources] if isinstance(sources, str | os.PathLike) else sources, folder)
+    if len(clips) > 1 and (given := options.settings.detections) and not given.is_dir():
+        raise InputError(
+            f"{given} can fit only one of {len(clips)} clips; give a folder with a file for each"
+        )
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot make the folder {output}: {error.strerror}; choose another") from error
+    outcomes = {}
+    for outcome in _run(clips, options, jobs, ray, progress):
+        outcomes[outcome.source] = outcome
+        if report:
+            report(outcome)
+    return [outcomes[clip.source] for clip in clips]
+
+
+def _pinned(settings: RunSettings) -> RunSettings:
+    """With paths that mean the same in every worker."""
+    detector, detections = settings.detector, settings.detections
+    if detections and not detections.exists():
+        raise InputError(f"{detections} does not exist; check the path")
+    if detector is not None and not callable(detector):
+        detector = pin_detector(str(detector))
+    return settings.model_copy(
+        update={"detector": detector, "detections": detections and detections.absolute()}
+    )
+
+
+def _run(
+    clips: list[Clip],
+    options: Options,
+    jobs: int | None,
+    ray: str | None,
+    progress: Callable[[str, int, int], None] | None,
+) -> Iterator[Outcome]:
+    def counted(video: Video, task: str) -> Iterator[Frame]:
+        for frame in video:
+            if progress:
+                progress(f"{video.path.name}: {task}", frame.index + 1, video.frame_count)
+            yield frame
+
+    at_once = min(jobs or (len(clips) if ray else 1), len(clips))
+    if not ray and at_once <= 1:
+        yield from (run_job(clip, options, counted) for clip in clips)
+        return
+    detector = options.settings.detector
+    needs_gpu = callable(detector) or detector_kind(detector or "motion") != "motion"
+    with ray_cluster(ray, needs_gpu) if ray else local_processes(at_once) as submit:
+        yield from run_jobs(clips, options, submit, at_once)

@@ -1,0 +1,81 @@
+"""Finding the clips of a batch, and giving each a folder that no other clip has."""
+
+import hashlib
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from tracker.errors import InputError
+from tracker.files import StrPath, replacing
+from tracker.video.reader import IMAGE_SUFFIXES, VIDEO_SUFFIXES
+
+# Holds the source's path. It marks a folder as ours, so that no other is written to or searched for clips.
+OWNER_FILE = ".source"
+_LONGEST_NAME = 200  # Bytes, within every file system's limit.
+
+
+class Clip(NamedTuple):
+    source: Path
+    folder: Path
+
+    def claim_folder(self) -> None:
+        if _owner(self.folder) != self.source:
+            self.folder.mkdir()
+            with replacing(self.folder / OWNER_FILE) as draft:
+                draft.write_bytes(bytes(self.source))
+
+
+def find_clips(sources: Iterable[StrPath], output: Path) -> list[Clip]:
+    """A clip keeps the folder that an earlier run gave it, and else gets the plainest name that is free."""
+    names: dict[Path, list[str]] = {}
+    for given in sources:
+        root = Path(os.path.abspath(given))  # noqa: PTH100  A link keeps its own name.
+        for path in _clips_in(root):
+            below = path.relative_to(root.parent if path == root else root)
+            names.setdefault(path.resolve(), _names_for(path, below))
+    existing = list(output.glob("*"))
+    owned = {_owner(folder): folder for folder in sorted(existing)}
+    wanted = Counter(name.casefold() for source in names.keys() - owned for name in set(names[source]))
+    wanted.update(folder.name.casefold() for folder in existing)
+
+    def free_folder(source: Path) -> Path:
+        free = (name for name in names[source] if wanted[name.casefold()] == 1)
+        return output / next(free, names[source][-1])
+
+    return [Clip(source, owned.get(source) or free_folder(source)) for source in names]
+
+
+def _clips_in(root: Path) -> list[Path]:
+    if not root.is_dir():
+        return [root]
+    if videos := list(_files_in(root, VIDEO_SUFFIXES)):
+        return videos
+    if folders := [*dict.fromkeys(image.parent for image in _files_in(root, IMAGE_SUFFIXES))]:
+        return [
+            folder.parent if folder.name == "img1" else folder for folder in folders
+        ]  # As in MOTChallenge.
+    raise InputError(f"{root} holds no videos; give video files, or folders of videos or of images")
+
+
+def _files_in(root: Path, suffixes: frozenset[str]) -> Iterator[Path]:
+    for folder, subfolders, files in os.walk(root):
+        subfolders[:] = [] if OWNER_FILE in files else sorted(name for name in subfolders if name[0] != ".")
+        for name in () if OWNER_FILE in files else sorted(files):
+            if name[0] != "." and Path(name).suffix.lower() in suffixes:
+                yield Path(folder, name)
+
+
+def _names_for(path: Path, below: Path) -> list[str]:
+    stem = "-".join((*below.parent.parts, path.name if path.is_dir() else path.stem))
+    digest = hashlib.sha256(bytes(path.resolve())).hexdigest()[:8]
+    names = [stem, f"{path.parent.name}-{stem}", f"{stem}-{path.suffix[1:]}", f"{stem}-{digest}"]
+    return [os.fsencode(name)[-_LONGEST_NAME:].decode(errors="ignore") for name in names]
+
+
+def _owner(folder: Path) -> Path | None:
+    try:
+        return Path(os.fsdecode((folder / OWNER_FILE).read_bytes()))
+    except OSError:
+        return None

@@ -1,0 +1,75 @@
+"""The moments at which a track is most likely to be wrong."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from tracker.files import replacing
+from tracker.formats.keyframes import BOX, CLASS, DETECTION_INDEX, FRAME, ID
+from tracker.formats.spreadsheet import as_text
+from tracker.kernels.candidates import new_index
+from tracker.kernels.crossings import find_closest
+
+LONG_GAP_SECONDS = 0.5
+CLOSE_IOU = 0.5
+APART_SECONDS = 1.0  # Two meetings of one pair are one doubt unless there is this long between them.
+
+_COLUMNS = dict.fromkeys(("first_frame", "last_frame", "id", "other_id"), pl.Int64)
+
+
+def find_doubts(rows: np.ndarray, joins: np.ndarray, times: np.ndarray, every: int = 1) -> pl.DataFrame:
+    """Joins, long gaps and close crossings, in order of time.
+
+    `rows` are (R, 9) in order of frames, `joins` (J, 3) `id, last frame before, first frame after`,
+    and `times` has each frame's seconds. The detector ran on each `every`th frame.
+    """
+    ids, first, last = joins.astype(np.int64).T
+    kinds = {
+        "join": pl.DataFrame({"first_frame": first, "last_frame": last, "id": ids}),
+        "gap": _gaps(rows, times, every),
+        "crossing": _crossings(rows, times),
+    }
+    doubts = pl.concat(
+        [table.with_columns(kind=pl.lit(kind)) for kind, table in kinds.items()], how="diagonal"
+    )
+    doubts = doubts.unique(list(_COLUMNS), keep="first").sort(list(_COLUMNS))  # A join is a gap too.
+    seconds = pl.Series("seconds", times[doubts["first_frame"].to_numpy()].round(2))
+    return doubts.select("first_frame", "last_frame", seconds, "kind", "id", "other_id")
+
+
+def write_doubts(path: Path, doubts: pl.DataFrame, rows: np.ndarray, labels: Sequence[str]) -> None:
+    tracks = pl.DataFrame(rows[:, [ID, CLASS]].astype(np.int64), ["id", "label"], orient="row").unique("id")
+    label = pl.lit(pl.Series(map(as_text, labels), dtype=pl.String)).gather(pl.col("label"))
+    table = doubts.join(tracks, "id", how="left", maintain_order="left").with_columns(label=label)
+    with replacing(path) as draft:
+        draft.write_bytes(table.write_csv().encode())
+
+
+def _gaps(rows: np.ndarray, times: np.ndarray, every: int) -> pl.DataFrame:
+    detected = rows[:, DETECTION_INDEX] >= 0
+    frames, ids = rows[detected, FRAME].astype(np.int64), rows[detected, ID].astype(np.int64)
+    order = np.argsort(ids, kind="stable")
+    frames, ids = frames[order], ids[order]
+    gaps = np.flatnonzero((np.diff(ids) == 0) & (np.diff(frames) > every))
+    gaps = gaps[times[frames[gaps + 1]] - times[frames[gaps] + every] >= LONG_GAP_SECONDS]
+    return pl.DataFrame({"first_frame": frames[gaps], "last_frame": frames[gaps + 1], "id": ids[gaps]})
+
+
+def _crossings(rows: np.ndarray, times: np.ndarray) -> pl.DataFrame:
+    ends = np.flatnonzero(np.diff(rows[:, FRAME], append=np.nan)) + 1
+    partners, overlaps = np.full(len(rows), -1), np.full(len(rows), CLOSE_IOU)
+    index = new_index(np.diff(ends, prepend=0).max(initial=0))
+    find_closest(np.ascontiguousarray(rows[:, BOX]), ends, index, partners, overlaps)
+    close = np.flatnonzero(partners >= 0)
+    pairs = np.sort([rows[close, ID], rows[partners[close], ID]], axis=0).astype(np.int64)
+    frames = rows[close, FRAME].astype(np.int64)
+    meetings = pl.DataFrame({"id": pairs[0], "other_id": pairs[1], "frame": frames, "time": times[frames]})
+    pause = (pl.col("time").diff() > APART_SECONDS) & (pl.col("frame").diff() > 1)
+    return (
+        meetings.sort("id", "other_id", "frame")
+        .group_by("id", "other_id", pause.fill_null(False).cum_sum().alias("meeting"))
+        .agg(first_frame=pl.col("frame").min(), last_frame=pl.col("frame").max())
+        .drop("meeting")
+    )

@@ -1,0 +1,60 @@
+"""All the work on one clip, as one call that can run in any process."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from tracker.annotation.clips import Clip
+from tracker.annotation.options import Options
+from tracker.annotation.outputs import Outputs
+from tracker.annotation.tracks import ClipTracker, DetectorError, Progress
+from tracker.errors import TrackerError
+from tracker.formats.keyframes import ID
+from tracker.video.reader import open_video
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What became of one clip. `error` is None if all its files were written."""
+
+    source: Path
+    folder: Path
+    error: str | None = None
+    tracks: int = 0
+    boxes: int = 0
+    keyframes: int | None = None
+    doubts: int = 0
+    lost_frames: int = 0
+
+    def __str__(self) -> str:
+        if self.error:
+            return self.error if str(self.source) in self.error else f"{self.source}: {self.error}"
+        counts = {"tracks": self.tracks, "boxes": self.boxes, "keyframes": self.keyframes}
+        counts |= {"doubts": self.doubts, "unreadable frames": self.lost_frames or None}
+        return f"{self.folder}: " + ", ".join(
+            f"{count:,} {name.removesuffix('s') if count == 1 else name}"
+            for name, count in counts.items()
+            if count is not None
+        )
+
+
+def run_job(clip: Clip, options: Options, progress: Progress = lambda video, task: video) -> Outcome:
+    try:
+        video = open_video(clip.source, options.settings.fps)
+        tracks = ClipTracker(video, options, progress).track()
+        outputs = Outputs(clip.folder, video, tracks, options, progress)
+        clip.claim_folder()
+        outputs.write()
+    except DetectorError:
+        raise
+    except Exception as error:  # Whatever one file or a user's detector does, the other clips go on.
+        return failure(clip, error)
+    rows = outputs.annotations.rows
+    counts = pl.Series(rows[:, ID]).n_unique(), len(rows), outputs.keyframe_count, len(outputs.doubts)
+    return Outcome(clip.source, clip.folder, None, *counts, tracks.lost_frames)
+
+
+def failure(clip: Clip, error: Exception) -> Outcome:
+    cause = str(error) if isinstance(error, TrackerError | OSError) else f"{type(error).__name__}: {error}"
+    return Outcome(clip.source, clip.folder, " ".join(cause.split()))

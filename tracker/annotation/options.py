@@ -1,0 +1,32 @@
+"""What a batch is asked to do."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from tracker.errors import InputError, unknown
+from tracker.run.settings import RunSettings
+
+FORMATS = ("cvat", "cvat-mot", "label-studio", "coco", "yolo", "mot")
+DEFAULT_TOLERANCE = 0.03
+MAX_TOLERANCE = 0.5
+
+
+@dataclass(frozen=True)
+class Options:
+    settings: RunSettings
+    formats: tuple[str, ...]
+    cache: Path
+    tolerance: float
+    review: bool
+    images: bool
+    redetect: bool
+    document_root: Path | None
+
+    def __post_init__(self) -> None:
+        for name in self.formats or [""]:
+            if name not in FORMATS:
+                raise unknown("format", name, FORMATS)
+        if not 0 <= self.tolerance <= MAX_TOLERANCE:
+            raise InputError(
+                f"tolerance is {self.tolerance:g}; give a fraction of a box's size, from 0 to {MAX_TOLERANCE}"
+            )

@@ -1,0 +1,118 @@
+"""The files in one clip's folder."""
+
+import hashlib
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+from urllib.parse import quote
+
+import numpy as np
+import polars as pl
+
+from tracker.annotation import footage
+from tracker.annotation.cache import fingerprint
+from tracker.annotation.doubts import find_doubts, write_doubts
+from tracker.annotation.options import Options
+from tracker.annotation.tracks import ClipTracks, Progress
+from tracker.detectors.classes import class_numbers
+from tracker.errors import InputError
+from tracker.formats.exports.annotations import Annotations, assign_labels, write_text
+from tracker.formats.exports.coco import write_coco
+from tracker.formats.exports.cvat import write_cvat_labels, write_cvat_mot, write_cvat_xml
+from tracker.formats.exports.label_studio import write_label_studio, write_labelling_config
+from tracker.formats.exports.sequence import write_sequence
+from tracker.formats.exports.yolo import write_yolo
+from tracker.formats.keyframes import BOX, CLASS, reduce_to_keyframes
+from tracker.formats.tracks import write_tracks
+from tracker.video.reader import Video
+
+
+class Outputs:
+    def __init__(
+        self, folder: Path, video: Video, tracks: ClipTracks, options: Options, progress: Progress
+    ) -> None:
+        self._folder, self._video, self._tracks = folder, video, tracks
+        self._options, self._progress = options, progress
+        self.keyframe_count: int | None = None
+
+    @cached_property
+    def annotations(self) -> Annotations:
+        video, tracks, rows = self._video, self._tracks, self._tracks.rows.copy()
+        chosen = class_numbers(self._options.settings.classes, tracks.class_names)
+        rows[:, CLASS], labels = assign_labels(rows[:, CLASS], tracks.class_names, chosen)
+        images = [file.name for file in video.files]
+        whole = Annotations(
+            rows, labels, video.path, video.width, video.height, len(tracks.times), video.fps, images
+        )
+        # Some detectors box the part of an object that is out of view, and then so do the tracks.
+        seen = tracks.detections[:, BOX]
+        overhangs = (seen < -1).any() or (seen[:, 2:] > (video.width + 1, video.height + 1)).any()
+        return whole if overhangs else whole.inside_frame()
+
+    @cached_property
+    def doubts(self) -> pl.DataFrame:
+        return find_doubts(self.annotations.rows, self._tracks.joins, self._tracks.times, self._tracks.every)
+
+    def write(self) -> None:
+        folder, annotations, video = self._folder, self.annotations, self._video
+        exporters = {
+            "cvat": self._cvat,
+            "cvat-mot": self._cvat_mot,
+            "label-studio": self._label_studio,
+            "coco": lambda: write_coco(folder / "coco.json", annotations),
+            "yolo": lambda: write_yolo(folder, annotations),
+            "mot": lambda: write_tracks(folder / "mot.txt", annotations.rows, annotations.fps),
+        }
+        for name in self._options.formats:
+            exporters[name]()
+        write_doubts(folder / "doubts.csv", self.doubts, annotations.rows, annotations.labels)
+        if self._options.images:
+            frames = self._progress(video, "saving images")
+            self._once("images", lambda path: footage.write_images(path, frames, annotations))
+        if self._options.review:
+            frames = self._progress(video, "drawing")
+            shown = hashlib.sha256(np.ascontiguousarray(annotations.rows).data).digest(), annotations.labels
+            self._once(
+                "review.mp4",
+                lambda path: footage.write_review(path, video, frames, annotations, self.doubts),
+                shown,
+            )
+
+    def _cvat(self) -> None:
+        keyframes = reduce_to_keyframes(self.annotations.rows, self._options.tolerance)
+        self.keyframe_count = len(keyframes.rows)
+        write_cvat_xml(self._folder / "cvat.xml", self.annotations, keyframes)
+        write_cvat_labels(self._folder / "cvat-labels.json", self.annotations)
+        if self._tracks.every == 1:
+            write_sequence(self._folder, self.annotations, self._tracks.detections)
+
+    def _cvat_mot(self) -> None:
+        write_cvat_mot(self._folder / "cvat-mot.zip", self.annotations)
+        write_cvat_labels(self._folder / "cvat-labels.json", self.annotations)
+
+    def _label_studio(self) -> None:
+        annotations, video = self.annotations.inside_frame(), self._video
+        suits = footage.suits_label_studio(video, self._tracks.times) and not self._options.settings.fps
+        shown = video.path if suits else self._folder / "label-studio.mp4"
+        root = self._options.document_root or Path(shown.anchor)
+        if not shown.is_relative_to(root):
+            raise InputError(
+                f"Label Studio cannot serve {shown} from {root}; give a --document-root that holds it"
+            )
+        if not suits:
+            frames = self._progress(video, "copying")
+            self._once(shown.name, lambda path: footage.write_steady_copy(path, frames, annotations))
+        keyframes = reduce_to_keyframes(annotations.rows, self._options.tolerance)
+        self.keyframe_count = len(keyframes.rows)
+        url = f"/data/local-files/?d={quote(shown.relative_to(root).as_posix(), errors='surrogateescape')}"
+        write_label_studio(self._folder / "label-studio.json", annotations, keyframes, url)
+        write_labelling_config(self._folder / "label-studio-config.xml", annotations)
+
+    def _once(self, name: str, write: Callable[[Path], None], content: object = None) -> None:
+        """Make an output that takes a pass over the video, unless an earlier run made the same."""
+        path, stamp_file = self._folder / name, self._folder / f".{name}.stamp"
+        stamp = fingerprint(self._tracks.video_key, self._video.fps, content)
+        if not (path.exists() and stamp_file.exists() and stamp_file.read_bytes() == stamp.encode()):
+            stamp_file.unlink(missing_ok=True)
+            write(path)
+            write_text(stamp_file, stamp)

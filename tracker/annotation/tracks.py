@@ -1,0 +1,139 @@
+"""One clip's refined tracks, from detections that are made once and kept."""
+
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from tracker.annotation.cache import Scan, fingerprint, scan_video
+from tracker.annotation.options import Options
+from tracker.detectors.choice import detector_files, detector_kind, load_detector
+from tracker.detectors.classes import class_numbers, keep_classes
+from tracker.detectors.protocol import Detector, class_names_of
+from tracker.detectors.replay import Replay
+from tracker.errors import InputError, TrackerError
+from tracker.formats.keyframes import DETECTION_INDEX, FRAME, by_track, interpolate, span_ends
+from tracker.formats.tracks import SUFFIXES
+from tracker.tracking.sequence import refine_sequence
+from tracker.video.camera_motion import CameraMotionEstimator
+from tracker.video.frames import Frame
+from tracker.video.reader import Video, open_video
+
+Progress = Callable[[Video, str], Iterable[Frame]]  # Gives a video's frames, and shows how far a task is.
+
+
+class DetectorError(TrackerError):
+    """A detector that would fail on every clip, so the batch stops."""
+
+
+class ClipTracks(NamedTuple):
+    rows: np.ndarray  # (R, 9)
+    joins: np.ndarray  # (J, 3)
+    times: np.ndarray  # Of each frame, up to the last that can be read.
+    detections: np.ndarray  # (D, 7)
+    class_names: dict[int, str]
+    lost_frames: int
+    every: int  # The detector ran on each such frame.
+    video_key: str
+
+
+class ClipTracker:
+    def __init__(self, video: Video, options: Options, progress: Progress) -> None:
+        self._video, self._options, self._progress = video, options, progress
+        self._settings = options.settings
+        self._every = 1 if self._settings.detections else self._settings.detect_every
+
+    @cached_property
+    def _video_key(self) -> str:
+        return fingerprint(files=self._video.files or [self._video.path])
+
+    def track(self) -> ClipTracks:
+        settings, every = self._settings, self._every
+        if settings.detections:
+            replay = Replay.load(
+                self._detections_file(settings.detections), self._video, None, settings.first_frame
+            )
+            scan = self._scan("reading", "times", lambda: lambda image: [])
+            found, names = replay.rows, replay.class_names
+        else:
+            scan = self._detect()
+            found, names = scan.rows, scan.class_names
+        indices = np.arange(scan.frames[-1, 0] + 1)
+        steady = settings.fps or self._video.files
+        times = indices / self._video.fps if steady else np.interp(indices, *scan.frames.T)
+        found = keep_classes(found[: np.searchsorted(found[:, FRAME], len(times))], names, settings.classes)
+        # To the tracker, the frames that the detector saw are consecutive.
+        rows, joins = refine_sequence(
+            found / (every, 1, 1, 1, 1, 1, 1),
+            **settings.for_tracker() | {"fps": self._video.fps / every},
+            timestamps=times[::every],
+            camera_motions=self._camera_motions(len(times))[::every] if settings.camera_motion else None,
+        )
+        lost = max(self._video.frame_count, len(times)) - len(scan.frames)
+        rows, joins = _spread(rows, every), joins * (1, every, every)
+        return ClipTracks(rows, joins, times, found, dict(names), lost, every, self._video_key)
+
+    def _detections_file(self, given: Path) -> Path:
+        if not given.is_dir():
+            return given
+        stem = self._video.path.name if self._video.files else self._video.path.stem
+        files = [given / f"{stem}{suffix}" for suffix in (*SUFFIXES, "/det/det.txt")]
+        if len(found := list(filter(Path.is_file, files))) != 1:
+            raise InputError(
+                f"{given} has {len(found)} detections files for {stem}; put one there, as {stem}.csv"
+            )
+        return found[0]
+
+    def _detect(self) -> Scan:
+        name = self._settings.detector or "motion"
+        if callable(name):  # Nothing tells whether it is the same as last time.
+            return self._scan("detecting", None, self._load_detector)
+        name = str(name)
+        kind, files = detector_kind(name), detector_files(name)
+        same = {"motion": self._video.fps, "python": name.rpartition(":")[2]}.get(kind, "" if files else name)
+        key = fingerprint(kind, same, files=files)
+        return self._scan("detecting", key, self._load_detector, resumable=kind in ("onnx", "transformers"))
+
+    def _load_detector(self) -> Detector:
+        try:
+            detector = load_detector(self._settings.detector, fps=self._video.fps / self._every)
+            class_numbers(self._settings.classes, class_names_of(detector))
+        except TrackerError as error:
+            raise DetectorError(str(error)) from error
+        return detector
+
+    def _camera_motions(self, frame_count: int) -> np.ndarray:
+        def make() -> Detector:
+            estimate = CameraMotionEstimator()
+            return lambda image: estimate(image).reshape(1, 6)
+
+        rows = self._scan("following the camera", "camera motion", make).rows
+        motions = np.tile(np.eye(2, 3), (frame_count, 1, 1))
+        motions[rows[:, FRAME].astype(int)] = rows[:, 1:].reshape(-1, 2, 3)
+        return motions
+
+    def _scan(
+        self, task: str, key: str | None, make: Callable[[], Detector], resumable: bool = False
+    ) -> Scan:
+        path = self._options.cache / f"{fingerprint(self._video_key, key, self._every)}.npz" if key else None
+        if path and self._options.redetect:
+            path.unlink(missing_ok=True)
+        # The file's own times are kept, so that another --fps needs no new pass.
+        video = open_video(self._video.path) if self._settings.fps and not self._video.files else self._video
+        return scan_video(
+            self._progress(video, task), make, every=self._every, path=path, resumable=resumable
+        )
+
+
+def _spread(rows: np.ndarray, every: int) -> np.ndarray:
+    """Tracks of each `every`th frame -> of all frames."""
+    if every == 1:
+        return rows
+    keys = by_track(rows)
+    continues = ~span_ends(keys)
+    keys[:, FRAME] *= every
+    rows = interpolate(keys, np.where(continues, every, 1), continues)
+    rows[rows[:, FRAME] % every > 0, DETECTION_INDEX] = -1
+    return rows

@@ -1,0 +1,65 @@
+"""Keeping only the classes that a user names."""
+
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+
+from tracker.detectors.protocol import Detector, class_names_of
+from tracker.errors import InputError, unknown
+from tracker.tracking.inputs import detection_rows, shape_error
+
+Classes = str | int | Iterable[str | int] | None
+
+
+def class_numbers(classes: Classes, class_names: Mapping[int, str]) -> list[int] | None:
+    """The numbers of classes given by name, in any letter case, or by number. None stands for all."""
+    wanted = [classes] if isinstance(classes, str | int) else list(classes or ())
+    known = {name.casefold() for name in class_names.values()}
+    words = [word.strip() for item in map(str, wanted) for word in _split(item, known) if word.strip()]
+    return sorted({number for word in words for number in _numbers(word, class_names)}) or None
+
+
+def keep_classes(rows: np.ndarray, class_names: Mapping[int, str], classes: Classes) -> np.ndarray:
+    """The rows whose last column is one of `classes`."""
+    numbers = class_numbers(classes, class_names)
+    return rows if numbers is None else rows[np.isin(rows[:, -1], numbers)]
+
+
+def six_columns(detections: object) -> np.ndarray:
+    """Whatever a detector returned as (N, 6), with a score of 1 and class 0 where it gave none."""
+    rows = detection_rows(detections)
+    if len(rows) and not 4 <= rows.shape[1] <= 6:
+        raise shape_error(rows.shape)
+    full = np.tile([0.0, 0, 0, 0, 1, 0], (len(rows), 1))
+    full[:, : rows.shape[1]] = rows[:, :6]
+    return full
+
+
+class ClassFilter:
+    """A detector that reports only some of another's classes, under their own numbers."""
+
+    def __init__(self, detector: Detector, numbers: list[int]) -> None:
+        self.class_names = class_names_of(detector)
+        self._detector = detector
+        self._numbers = numbers
+
+    def __call__(self, image: np.ndarray) -> np.ndarray:
+        rows = six_columns(self._detector(image))
+        return rows[np.isin(rows[:, 5], self._numbers)]
+
+
+def _split(item: str, known: set[str]) -> list[str]:
+    return [item] if item.casefold() in known else item.split(",")
+
+
+def _numbers(word: str, class_names: Mapping[int, str]) -> list[int]:
+    if named := [number for number, name in class_names.items() if name.casefold() == word.casefold()]:
+        return named
+    if word.isdecimal() and (not class_names or int(word) in class_names):
+        return [int(word)]
+    if not class_names:
+        raise InputError(
+            f"cannot pick the class {word!r}: these detections have no class names; "
+            "give class numbers, or use a --detector that names its classes"
+        )
+    raise unknown("class", word, list(dict.fromkeys(class_names.values())))

@@ -1,0 +1,129 @@
+"""Which family an ONNX detector is of, and so how its input is made and its outputs are read."""
+
+import ast
+import json
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from tracker.detectors.neural import decoding
+from tracker.detectors.neural.coco import COCO_NAMES
+from tracker.detectors.neural.decoding import Outputs, anchor_cells
+from tracker.detectors.neural.preparation import Preparation, Size
+from tracker.errors import InputError
+
+USUAL_SIZE = (640, 640)
+IMAGENET_MEAN, IMAGENET_DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+_PYRAMIDS = ((8, 16, 32), (8, 16, 32, 64), (4, 8, 16, 32), (16, 32))
+
+
+@dataclass(frozen=True)
+class Layout:
+    preparation: Preparation
+    decode: Callable[[Outputs, Size], np.ndarray]
+    class_names: Mapping[int, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Export:
+    """What there is to tell a model by."""
+
+    path: Path
+    metadata: Mapping[str, str]
+    fixed_size: Size | None
+    output_names: list[str]
+    run_blank: Callable[[Size], Outputs]
+
+
+def recognise(export: Export) -> Layout | None:
+    names = set(export.output_names)
+    if {"logits", "pred_boxes"} <= names:
+        return _transformers(export)
+    if {"dets", "labels"} <= names:
+        return _rf_detr(export)
+    if {"labels", "boxes", "scores"} <= names:
+        return Layout(Preparation(export.fixed_size or USUAL_SIZE, "stretch"), decoding.labelled)
+    return _one_table(export) if len(names) == 1 or "names" in export.metadata else None
+
+
+def _transformers(export: Export) -> Layout:
+    """Optimum's exports. Their graphs look alike, yet DETR and RT-DETR need different pixels and scores."""
+    names = {int(number): name for number, name in _json_beside(export, "config.json")["id2label"].items()}
+    settings = _json_beside(export, "preprocessor_config.json")
+    size = settings["size"]
+    if isinstance(size, int):
+        size = {"shortest_edge": size, "longest_edge": settings.get("max_size")}
+    by_edges = not export.fixed_size and size.get("shortest_edge")
+    normalised = settings.get("do_normalize", True)
+    preparation = Preparation(
+        (size["shortest_edge"], size.get("longest_edge") or 1333)
+        if by_edges
+        else export.fixed_size or (size["width"], size["height"]),
+        "edges" if by_edges else "stretch",
+        scale=settings.get("rescale_factor", 1 / 255) if settings.get("do_rescale", True) else 1,
+        mean=settings.get("image_mean", IMAGENET_MEAN) if normalised else (0, 0, 0),
+        deviation=settings.get("image_std", IMAGENET_DEVIATION) if normalised else (1, 1, 1),
+    )
+    softmax = export.run_blank(preparation.place((1, 1)).canvas)["logits"].shape[1] == len(names) + 1
+    decode = partial(decoding.detr, boxes="pred_boxes", logits="logits", softmax=softmax)
+    return Layout(preparation, decode, names)
+
+
+def _rf_detr(export: Export) -> Layout | None:
+    size = export.fixed_size or USUAL_SIZE
+    blank = export.run_blank(size)
+    if blank["labels"].ndim != 2 or blank["dets"].shape[1:] != (4,):  # MMDeploy uses these names too.
+        return None
+    notes = json.loads(export.metadata.get("rfdetr_inference", "{}"))
+    mean, deviation = notes.get("means", IMAGENET_MEAN), notes.get("stds", IMAGENET_DEVIATION)
+    return Layout(
+        Preparation(size, "stretch", mean=mean, deviation=deviation),
+        partial(decoding.detr, boxes="dets", logits="labels", softmax=False),
+        {int(number): name for number, name in notes.get("class_id_to_name", {}).items()},
+    )
+
+
+def _one_table(export: Export) -> Layout | None:
+    """The YOLOs, and Ultralytics' RT-DETR. Shapes overlap, so the values for a blank picture help decide."""
+    if (task := export.metadata.get("task", "detect")) not in ("detect", "segment", "pose"):
+        raise InputError(
+            f"{export.path} is a model for the task {task!r}; export one that finds upright boxes"
+        )
+    names = dict(ast.literal_eval(export.metadata.get("names", "{}")))
+    height, width = json.loads(export.metadata.get("imgsz", "0")) or USUAL_SIZE
+    size = export.fixed_size or (width, height)
+    table = export.run_blank(size)[export.output_names[0]]
+    if table.ndim != 2:
+        return None
+    rows, columns = table.shape
+    anchor_counts = [len(anchor_cells(size, strides)) for strides in _PYRAMIDS]
+    stride = 0 if export.fixed_size else int(export.metadata.get("stride", 64))
+    letterbox = Preparation(size, "centre", stride)
+    if columns in anchor_counts and rows > 4:
+        decode = partial(decoding.yolo, class_count=len(names) or rows - 4)
+        return Layout(letterbox, decode, names or _guess_names(rows - 4))
+    if rows in anchor_counts[:2] and columns > 5 and not names:
+        on_grid = bool(table[:, 0].mean() < size[0] / 8)  # Centres in pixels would average half the width.
+        preparation = Preparation(size, "corner", rgb=False, scale=1)
+        return Layout(preparation, partial(decoding.yolox, on_grid=on_grid), _guess_names(columns - 5))
+    numbered = columns >= 6 and not (table[:, 5] % 1).any() and (table[:, 4] <= 1).all()
+    if names and 0 < table[:, :4].max(initial=0) <= 1 and (numbered or columns == 4 + len(names)):
+        decode = partial(decoding.ultralytics_detr, per_class=not (numbered and columns == 6))
+        return Layout(Preparation(size, "stretch"), decode, names)
+    if numbered and (names or columns == 6):
+        return Layout(letterbox, decoding.end_to_end, names)
+    return None
+
+
+def _guess_names(class_count: int) -> dict[int, str]:
+    return dict(enumerate(COCO_NAMES)) if class_count == len(COCO_NAMES) else {}
+
+
+def _json_beside(export: Export, name: str) -> dict:
+    for folder in export.path.parents[:2]:  # The hub's repositories keep the graph one folder down.
+        if (folder / name).is_file():
+            return json.loads((folder / name).read_bytes())
+    raise InputError(f"{export.path} is a transformers export, which needs its {name}; put that beside it")

@@ -1,0 +1,42 @@
+"""A detector on transformers: any model that `AutoModelForObjectDetection` loads."""
+
+import cv2
+import numpy as np
+
+from tracker.detectors.neural import MIN_SCORE, first_line, tidy
+from tracker.errors import InputError, import_extra
+
+
+class TransformersDetector:
+    """`name` is `OWNER/MODEL` on the hub, or a folder. It runs on a GPU if PyTorch has one."""
+
+    def __init__(self, name: str) -> None:
+        for module in ("torchvision", "timm"):  # Else transformers finds them missing only halfway.
+            import_extra(module, "hf")
+        self._torch = import_extra("torch", "hf")
+        transformers = import_extra("transformers", "hf")
+        transformers.logging.set_verbosity_error()
+        try:
+            self._processor = transformers.AutoImageProcessor.from_pretrained(name, trust_remote_code=False)
+            model, report = transformers.AutoModelForObjectDetection.from_pretrained(
+                name, trust_remote_code=False, output_loading_info=True
+            )
+        except (OSError, ValueError) as error:
+            raise InputError(
+                f"cannot load hf:{name} ({first_line(error)}); name an object-detection model "
+                "on huggingface.co as hf:OWNER/MODEL, or its folder as hf:PATH"
+            ) from error
+        if missing := sorted(report["missing_keys"]):  # transformers would fill these with random numbers.
+            raise InputError(f"hf:{name} has no weights for {missing[0]}; name a trained detection model")
+        self._model = model.to(self._torch.accelerator.current_accelerator(check_available=True) or "cpu")
+        self.class_names = dict(model.config.id2label)
+
+    def __call__(self, image: np.ndarray) -> np.ndarray:
+        height, width = image.shape[:2]
+        rgb = cv2.cvtColor(image, cv2.COLOR_BGR2RGB)
+        with self._torch.inference_mode():
+            inputs = self._processor(images=rgb, input_data_format="channels_last", return_tensors="pt")
+            outputs = self._model(**inputs.to(device=self._model.device, dtype=self._model.dtype))
+            found = self._processor.post_process_object_detection(outputs, MIN_SCORE, [(height, width)])[0]
+        rows = np.column_stack([found[key].cpu().double() for key in ("boxes", "scores", "labels")])
+        return tidy(rows, (width, height))

@@ -1,0 +1,1 @@
+"""Tracks in the formats that labelling tools and training code import."""

@@ -1,0 +1,102 @@
+"""What every exporter is given, and the tables that they write from."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+import polars as pl
+
+from tracker.files import replacing
+from tracker.formats.keyframes import BOX, CLASS, FRAME, ID, SCORE
+
+BATCH_ROWS = 1 << 17
+_MOST_UNUSED_LABELS = 1000
+
+
+@dataclass(frozen=True)
+class Annotations:
+    """One clip's tracks. `rows` are (R, 9) in order of frames, and their class is a position in `labels`."""
+
+    rows: np.ndarray
+    labels: Sequence[str]
+    video: Path
+    width: int
+    height: int
+    frame_count: int
+    fps: float
+    images: Sequence[str] = ()  # The frames' own file names, if the clip is a folder of images.
+
+    def image_name(self, frame: int) -> str:
+        return self.images[frame] if self.images else f"frame_{frame:06d}.jpg"
+
+    def inside_frame(self) -> "Annotations":
+        """The same, with boxes cut at the frame's edges and none left that is outside."""
+        boxes = self.rows[:, BOX].clip(0, (self.width, self.height) * 2)
+        visible = (boxes[:, 2] > boxes[:, 0]) & (boxes[:, 3] > boxes[:, 1])
+        rows = self.rows.compress(visible, axis=0)
+        rows[:, BOX] = boxes.compress(visible, axis=0)
+        return replace(self, rows=rows)
+
+
+def assign_labels(
+    classes: np.ndarray, class_names: Mapping[int, str], chosen: Sequence[int] | None = None
+) -> tuple[np.ndarray, list[str]]:
+    """Class numbers -> positions in a list of distinct labels, and that list.
+
+    It has the classes that this clip lacks too, so that all clips of a batch number them alike.
+    """
+    numbers = classes.astype(np.int64)
+    used = pl.Series(numbers).unique().to_list()
+    uses = Counter(class_names.values())  # A repeated name, such as "N/A", marks gaps in the numbering.
+    named = [number for number, name in class_names.items() if uses[name] == 1]
+    nameless = range(min(max(used, default=0) + 1, _MOST_UNUSED_LABELS))
+    offered = chosen or (named if class_names else nameless)
+    known = sorted({*offered, *used})
+    names = [_label(number, class_names.get(number, "")) for number in known]
+    positions = {name: position for position, name in enumerate(dict.fromkeys(names))}
+    return np.array([positions[name] for name in names])[np.searchsorted(known, numbers)], list(positions)
+
+
+def printable(text: str) -> str:
+    """On one line, and without the characters that XML forbids."""
+    return " ".join("".join(letter if letter.isprintable() else " " for letter in text).split())
+
+
+def as_table(rows: np.ndarray) -> pl.DataFrame:
+    """(R, 9) rows by name, to a hundredth of a pixel."""
+    x1, y1, x2, y2 = rows[:, BOX].T.round(2) + 0.0  # Adding zero turns -0 into 0.
+    whole = {"frame": rows[:, FRAME], "id": rows[:, ID], "label": rows[:, CLASS]}
+    return pl.DataFrame(
+        {name: column.astype(np.int64) for name, column in whole.items()}
+        | {"x1": x1, "y1": y1, "x2": x2, "y2": y2, "width": (x2 - x1).round(2), "height": (y2 - y1).round(2)}
+        | {"score": rows[:, SCORE].round(4)}
+    )
+
+
+def in_batches(rows: np.ndarray) -> Iterator[pl.DataFrame]:
+    """`as_table` a part at a time, so that text never has to be in memory whole."""
+    return (as_table(rows[start : start + BATCH_ROWS]) for start in range(0, len(rows), BATCH_ROWS))
+
+
+def as_lines(table: pl.DataFrame, **options: Any) -> bytes:
+    """The table's cells as they are, without header or quotes."""
+    return table.write_csv(include_header=False, quote_style="never", **options).encode()
+
+
+@contextmanager
+def new_file(path: Path) -> Iterator[IO[bytes]]:
+    with replacing(path) as draft, draft.open("wb") as file:
+        yield file
+
+
+def write_text(path: Path, text: str) -> None:
+    with new_file(path) as file:
+        file.write(text.encode())
+
+
+def _label(number: int, name: str) -> str:
+    return printable(name) or (f"class {number}" if number else "object")
