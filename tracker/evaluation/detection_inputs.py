@@ -1,7 +1,7 @@
 """Truth and detections from COCO JSON or from tables, with their images and classes numbered alike."""
 
 import logging
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,9 +11,9 @@ from tracker.errors import InputError
 from tracker.evaluation.inputs import Job, check_length, checked_rows, is_path, list_jobs
 from tracker.evaluation.precision import Boxes
 from tracker.formats.cells import read_cells
-from tracker.formats.coco import Coco, read_coco
+from tracker.formats.coco import Coco, Id, read_coco
 from tracker.formats.detections import detections_in
-from tracker.formats.table import NOT_GIVEN, Classes
+from tracker.formats.table import NOT_GIVEN, Classes, class_key
 from tracker.formats.truth import Truth, align_frames, read_truth
 from tracker.kernels.precision import CROWD, IGNORED, SCORED
 
@@ -74,7 +74,7 @@ def _from_coco(truth: Coco, found: Coco) -> Problem:
     return Problem(labelled, detected, class_names)
 
 
-def _by_name(own: Mapping, truths: Mapping, numbers: dict[Hashable, int]) -> dict[Hashable, int]:
+def _by_name(own: Mapping, truths: Mapping, numbers: dict[Id, int]) -> dict[Id, int]:
     """A result that names its images or categories may number them in its own way."""
     ids = {str(name): key for key, name in truths.items() if name}
     if len(ids) < len(truths) or not any(str(name) in ids for name in own.values()):
@@ -82,7 +82,7 @@ def _by_name(own: Mapping, truths: Mapping, numbers: dict[Hashable, int]) -> dic
     return {key: numbers[ids[str(name)]] for key, name in own.items() if str(name) in ids}
 
 
-def _look_up(keys: Sequence[Hashable], numbers: Mapping[Hashable, int], file: str, what: str) -> np.ndarray:
+def _look_up(keys: Sequence[Id], numbers: Mapping[Id, int], file: str, what: str) -> np.ndarray:
     try:
         return np.fromiter(map(numbers.__getitem__, keys), np.int64, len(keys))
     except KeyError as error:
@@ -128,7 +128,7 @@ def _as_rows(detections: Any) -> np.ndarray:
 def _number_classes(
     truth: Truth, rows: np.ndarray, classes: Classes, name: str, numbers: dict[str, int]
 ) -> tuple[np.ndarray, np.ndarray]:
-    """By name if both files have names, by number if both have numbers, and as one class if one has neither."""
+    """By name where both files have names, else by number, and as one class if either has none."""
     labelled, found = truth.classes, rows[:, -1]
     if len(rows) and classes.numbers is not None and (labelled == NOT_GIVEN).any() and np.ptp(found):
         logging.getLogger("tracker").warning(
@@ -149,5 +149,5 @@ def _number_classes(
 
 def _renumber(classes: np.ndarray, names: Mapping[int, str], numbers: dict[str, int]) -> np.ndarray:
     present, positions = np.unique(classes, return_inverse=True)
-    labels = [names.get(int(number), f"{number:.0f}") for number in present]
+    labels = [class_key(names.get(int(number), f"{number:.0f}")) for number in present]
     return np.array([numbers.setdefault(label, len(numbers)) for label in labels], np.int64)[positions]

@@ -65,7 +65,7 @@ def checked_rows(rows: np.ndarray, truth: Truth, first_frame: int | None) -> np.
 def check_length(job: Job, rows: np.ndarray, name: str) -> None:
     if job.length and (last := rows[:, 0].max(initial=0) + 1) > job.length:
         raise InputError(
-            f"{name} reaches frame {last:.0f}, but {job.name} has {job.length:.0f} frames; give its own result"
+            f"{name} reaches frame {last:.0f}, but {job.name} has {job.length:.0f} frames; check the file"
         )
 
 

@@ -108,7 +108,7 @@ def _stable_order(numbers: np.ndarray) -> np.ndarray:
 
 
 def _match(truth: Boxes, found: Boxes, class_count: int, iou: float) -> tuple[np.ndarray, ...]:
-    """Each detection's outcomes at AP_IOUS and at `iou`, its IoU there, and its rank in its image and class."""
+    """Each detection's outcomes at AP_IOUS and at `iou`, its IoU there, and its rank in its group."""
     groups = find_groups(*(boxes.images * class_count + boxes.classes for boxes in (found, truth)))
     overlaps = find_overlaps(found.corners, truth.corners, groups)
     if (truth.values == CROWD).any():

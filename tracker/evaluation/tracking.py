@@ -1,6 +1,8 @@
 """Scoring tracks against truth files: one sequence, or a MOTChallenge folder."""
 
+import os
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 from numpy.typing import ArrayLike
@@ -13,6 +15,8 @@ from tracker.files import StrPath
 from tracker.formats.cells import read_cells
 from tracker.formats.tracks import as_track_rows, tracks_in
 from tracker.formats.truth import align_frames, read_truth
+
+MAX_THREADS = 4
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -38,7 +42,9 @@ def evaluate(
     named after each sequence, the rows of `track_sequence`, or a mapping from names to files or rows.
     `rules` is as in `read_truth`. `first_frame` says whether the result counts frames from 0 or 1.
     """
-    sequences = {job.name: _score(job, rules, first_frame) for job in list_jobs(truth, result)}
+    jobs = list_jobs(truth, result)
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, MAX_THREADS)) as threads:
+        sequences = dict(threads.map(lambda job: (job.name, _score(job, rules, first_frame)), jobs))
     pooled = sum(sequences.values(), Scores())
     if not pooled.truth_boxes:
         raise InputError(f"{truth} has no box to score; check its consider and class columns, and --rules")

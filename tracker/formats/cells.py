@@ -1,7 +1,7 @@
 """The cells of a CSV, MOT text or JSON Lines file, as columns of numbers. Polars does the parsing."""
 
 import codecs
-import io
+import json
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +17,7 @@ from tracker.formats.layout import Layout, find_layout
 MAX_FILE_BYTES = 4 << 30
 HEAD_BYTES = 1 << 16
 MAX_TITLE_LINES = 200
+MAX_JSON_NESTING = 200
 NAMED = ("class", "class_name")  # The columns that may hold words.
 SURPLUS, LINE = "surplus", "line"
 PARSE_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
@@ -36,11 +37,10 @@ class Cells:
     def __getitem__(self, role: str) -> np.ndarray:
         return self.columns[role].to_numpy()
 
-    def refuse(self, faulty: pl.Expr | np.ndarray, role: str, problem: str) -> None:
+    def refuse(self, faulty: pl.Series | np.ndarray, role: str, problem: str) -> None:
         """Raise for the first faulty row, if there is one."""
-        mask = self.columns.select(faulty).to_series() if isinstance(faulty, pl.Expr) else faulty
-        if mask.any():
-            row = self.columns.filter(mask).row(0, named=True)
+        if faulty.any():
+            row = self.columns.filter(faulty).row(0, named=True)
             value = row[role]
             shown = f"{value:.12g}" if isinstance(value, float) else repr(value)[:40] if value else "empty"
             raise InputError(f"{self.name}, line {row[LINE]}: {role} is {shown}, {problem}")
@@ -66,7 +66,7 @@ def read_cells(path: StrPath) -> Cells:
     head = content[:HEAD_BYTES].decode(errors="replace")
     if "\0" in head or head.startswith("\ufffd"):
         raise InputError(f"{name} is not UTF-8 text; save it as CSV UTF-8")
-    if not content.strip():
+    if not content or content.isspace():
         return Cells(name, pl.DataFrame(schema=dict.fromkeys((LINE, *MOT_COLUMNS[:7]), pl.Float64)), [])
     try:
         if re.match(r'\s*\{\s*"', head):
@@ -86,8 +86,11 @@ def _read_delimited(name: str, content: bytes, head: str) -> Cells:
     if not semicolons or ("." not in head and re.search(r";0,\d|\d,\d\d?;", head) and b"." not in content):
         try:
             columns = _parse(content, layout, as_text=False)
-            if not any(columns[role].has_nulls() for role in layout.roles) and not columns[SURPLUS].count():
-                return Cells(name, columns.drop(SURPLUS), layout.header)
+            too_long = columns.drop_in_place(SURPLUS).count()
+            if not too_long and not any(
+                column.has_nulls() for column in columns if column.name != "class_name"
+            ):
+                return Cells(name, columns, layout.header)
         except PARSE_ERRORS:
             pass
     return _tidy(Cells(name, _parse(content, layout, as_text=True), layout.header), layout)
@@ -123,7 +126,12 @@ def _tidy(cells: Cells, layout: Layout) -> Cells:
     """The slower way, for a table with padding, empty rows, comments, a repeated header or a fault."""
     text = pl.col(pl.String)
     first = min(layout.roles, key=layout.roles.__getitem__)
-    skipped = pl.all_horizontal(text.is_null()) | pl.col(first).str.starts_with("#")
+    # A spreadsheet's #N/A or ### in a row with a box is a fault, not a comment.
+    has_box = pl.col("y1" if "y1" in cells else "cy").str.contains(r"^[-\d]").fill_null(False)
+    commented_out = pl.col(first).str.contains(r"^#[\s\d]") & (first not in NAMED)
+    skipped = (
+        pl.all_horizontal(text.is_null()) | commented_out | (pl.col(first).str.starts_with("#") & ~has_box)
+    )
     if layout.header:
         skipped |= pl.col("frame") == layout.header[layout.roles["frame"]]
     columns = cells.columns.with_columns(text.str.strip_chars(' \t\r"\xa0\x1a\ufeff').replace("", None))
@@ -139,38 +147,53 @@ def _tidy(cells: Cells, layout: Layout) -> Cells:
 
 def _to_numbers(cells: Cells, separator: str) -> Cells:
     roles = [role for role in cells.columns.columns if role not in (LINE, *NAMED)]
-    marks = {mark: [role for role in roles if _has(cells, role, re.escape(mark))] for mark in ",."}
-    if marks[","] and marks["."]:
-        mark = min(marks, key=lambda mark: len(marks[mark]))
-        faulty = pl.col(marks[mark][0]).str.contains(mark, literal=True)
-        cells.refuse(faulty, marks[mark][0], "but numbers here use both , and .; use one decimal mark only")
-    if marks[","] or (marks["."] and separator == ";"):
-        _refuse_thousands(cells, marks[","] or marks["."])
-    numbers = pl.col(roles).str.replace(",", ".", literal=True) if marks[","] else pl.col(roles)
-    converted = cells.columns.with_columns(numbers.cast(pl.Float64, strict=False))
+    numbers = cells.columns.select(pl.col(roles).cast(pl.Float64, strict=False))
+    if separator == ";" or any(column.has_nulls() for column in numbers):
+        numbers = cells.columns.select(_plain_digits(cells, roles, separator).cast(pl.Float64, strict=False))
+    for column in numbers:
+        cells.refuse(column.is_null(), column.name, "not a number; mend or delete the line")
+    return Cells(cells.name, cells.columns.with_columns(numbers), cells.header)
+
+
+def _plain_digits(cells: Cells, roles: list[str], separator: str) -> pl.Expr:
+    """Numbers as a spreadsheet shows them, rewritten. A mark that may stand for thousands is refused."""
+    commas = cells.columns.select(pl.col(roles).str.contains(r",\d*([eE][-+]?\d+)?$"))
+    points = cells.columns.select(pl.col(roles).str.contains(r"\.\d*([eE][-+]?\d+)?$"))
+    comma_count, point_count = (sum(marked.sum().row(0)) for marked in (commas, points))
     for role in roles:
-        if converted[role].has_nulls():
-            cells.refuse(converted[role].is_null().to_numpy(), role, "not a number; mend or delete the line")
-    return Cells(cells.name, converted, cells.header)
-
-
-def _has(cells: Cells, role: str, pattern: str) -> bool:
-    return bool(cells.columns[role].str.contains(pattern).any())
-
-
-def _refuse_thousands(cells: Cells, marked: list[str]) -> None:
-    """Among whole numbers under 1000, 1,234 may be either of two values."""
-    for role in marked:
-        grouped = pl.col(role).str.contains(r"^-?[1-9]\d{0,2}[.,]\d{3}$")
-        small = pl.col(role).str.contains(r"^-?\d{1,3}$")
-        if cells.columns.select((grouped | small).all() & small.any()).item():
-            cells.refuse(grouped, role, "a decimal or a thousand; save numbers without a mark of thousands")
+        if comma_count and point_count:
+            rarer = commas if comma_count < point_count else points
+            cells.refuse(
+                rarer[role], role, "but others have another decimal mark; use the same one throughout"
+            )
+        elif comma_count or separator == ";":
+            grouped = cells.columns[role].str.contains(r"^-?[1-9]\d{0,2}[.,]\d{3}$")
+            whole = cells.columns[role].str.contains(r"^-?\d{1,3}$")
+            if whole.any() and (grouped | whole).all():
+                cells.refuse(
+                    grouped, role, "a decimal or a thousand; save numbers without a mark of thousands"
+                )
+    thousands, decimal = (r"\.", ",") if comma_count else (",", r"\.")
+    digits = pl.col(roles).str.replace(rf"^(-?\d{{1,3}})[{thousands}\s](\d{{3}}{decimal})", "$1$2")
+    return digits.str.replace_many([",", "\N{MINUS SIGN}"], [".", "-"])
 
 
 def _read_json_lines(name: str, content: bytes) -> Cells:
-    keys = pl.read_ndjson(io.BytesIO(content.lstrip().partition(b"\n")[0])).columns
-    roles = roles_from_header(keys, f"{name}, first object")
-    schema = {keys[position]: pl.String for position in roles.values()}
-    columns = pl.read_ndjson(io.BytesIO(content), schema=schema)
-    columns = columns.select(**{role: pl.nth(index) for index, role in enumerate(roles)})
-    return _to_numbers(Cells(name, columns.with_row_index(LINE, 1), keys), ",")
+    lines = pl.read_lines(content, name="object", row_index_name=LINE, row_index_offset=1)
+    objects = Cells(name, lines.filter(pl.col("object").str.contains(r"\S")), [])
+    text = objects.columns["object"]
+    objects.refuse(
+        ~text.str.contains(r"^\s*\{.*\}\s*$"), "object", "not whole; put one JSON object on each line"
+    )
+    # Polars would overflow its stack.
+    nested = text.str.count_matches("[", literal=True) + text.str.count_matches("{", literal=True)
+    objects.refuse(nested > MAX_JSON_NESTING, "object", f"with over {MAX_JSON_NESTING} parts; keep it flat")
+    try:
+        keys = list(json.loads(text[0]))
+    except ValueError as error:
+        raise InputError(f"{name}, first object: {error}; mend or delete the line") from error
+    roles = {
+        keys[position]: role for role, position in roles_from_header(keys, f"{name}, first object").items()
+    }
+    values = text.str.json_decode(pl.Struct(dict.fromkeys(roles, pl.String))).struct.unnest().rename(roles)
+    return _to_numbers(Cells(name, values.with_columns(objects.columns[LINE]), keys), ",")

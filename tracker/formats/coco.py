@@ -1,72 +1,83 @@
-"""Reading COCO JSON: a data set, or a list of results."""
+"""Reading COCO JSON: a data set, or a list of results. msgspec skips the masks unparsed."""
 
-import json
 import os
-from collections.abc import Hashable, Mapping
-from operator import itemgetter
+from itertools import chain
+from operator import attrgetter
 from typing import Any, NamedTuple
 
+import msgspec
 import numpy as np
 
 from tracker.errors import InputError
 from tracker.formats.cells import read_bytes
 from tracker.formats.table import MAX_COORDINATE
 
+Id = int | str
+
+
+class _Annotation(msgspec.Struct, gc=False):
+    image_id: Id
+    category_id: Id
+    bbox: tuple[float, float, float, float]
+    score: float | None = None
+    iscrowd: bool | None = None
+
+
+class _Image(msgspec.Struct):
+    id: Id
+    file_name: str | None = None
+
+
+class _Category(msgspec.Struct):
+    id: Id
+    name: Id | None = None
+
+
+class _DataSet(msgspec.Struct):
+    annotations: list[_Annotation]
+    images: tuple[_Image, ...] = ()
+    categories: tuple[_Category, ...] = ()
+
 
 class Coco(NamedTuple):
     name: str
-    image_ids: list[Hashable]  # of each box
-    category_ids: list[Hashable]
+    image_ids: list[Id]  # of each box
+    category_ids: list[Id]
     corners: np.ndarray  # (N, 4)
     scores: np.ndarray  # (N,) 1 if no box has one
     crowd: np.ndarray  # (N,)
-    images: dict[Hashable, str | None]  # each id's file name; empty for a list of results
-    categories: dict[Hashable, str]
+    images: dict[Id, str | None]  # each id's file name; empty for a list of results
+    categories: dict[Id, str]
 
 
 def read_coco(source: Any, name: str) -> Coco:
     """From a file, or from what `json.load` makes of one, which errors then call `name`."""
-    if isinstance(source, str | os.PathLike):
-        name, content = str(source), read_bytes(source)
-        try:
-            source = json.loads(content)
-        except (ValueError, RecursionError) as error:
-            raise InputError(f"{name} is not valid JSON: {error}; repair it, or export it again") from error
-    whole = source if isinstance(source, Mapping) else {"annotations": source}
+    is_file = isinstance(source, str | os.PathLike)
+    name, content = (str(source), read_bytes(source)) if is_file else (name, b"")
     try:
-        return _gather(name, whole)
-    except KeyError as error:
-        raise InputError(f"{name} lacks {error} in an entry; give COCO's format for boxes") from error
-    except InputError:
-        raise
-    except (TypeError, ValueError, AttributeError, OverflowError) as error:
+        content = content if is_file else msgspec.json.encode(source, enc_hook=lambda array: array.tolist())
+        whole = msgspec.json.decode(content, type=_DataSet | list[_Annotation], strict=False)
+    except (msgspec.MsgspecError, ValueError, RecursionError, AttributeError) as error:
         raise InputError(
-            f"{name} is not in COCO's format for boxes ({str(error)[:100]}); export it again"
+            f"{name} is not COCO JSON of boxes: {str(error)[:200]}; mend or export it again"
         ) from error
+    return _columns(name, _DataSet(whole) if isinstance(whole, list) else whole)
 
 
-def _gather(name: str, whole: Mapping) -> Coco:
-    entries = whole["annotations"]
-    image_ids, category_ids = (list(map(itemgetter(key), entries)) for key in ("image_id", "category_id"))
-    if any(not isinstance(key, int | float | str | np.integer) for key in {*image_ids, *category_ids}):
-        raise ValueError("an id is neither a number nor text")
-    corners = np.array(list(map(itemgetter("bbox"), entries)) or np.empty((0, 4)), np.float64)
-    has_scores = any("score" in entry for entry in entries)
-    scores = (
-        np.fromiter(map(itemgetter("score"), entries), np.float64) if has_scores else np.ones(len(entries))
+def _columns(name: str, whole: _DataSet) -> Coco:
+    entries = whole.annotations
+    image_ids, category_ids, boxes, given, crowd = (
+        list(map(attrgetter(field), entries)) for field in _Annotation.__struct_fields__
     )
-    if corners.shape != (len(entries), 4):
-        raise ValueError("a bbox is not x, y, width, height")
-    valid = (
-        (abs(corners) <= MAX_COORDINATE).all(axis=1) & (corners[:, 2:] >= 0).all(axis=1) & np.isfinite(scores)
-    )
-    if not valid.all():
+    corners = np.fromiter(chain.from_iterable(boxes), np.float64, 4 * len(entries)).reshape(-1, 4)
+    scores = np.ones(len(entries)) if all(score is None for score in given) else np.array(given, np.float64)
+    sound = (abs(corners) <= MAX_COORDINATE) & (corners >= (-np.inf, -np.inf, 0, 0))
+    if not (sound.all() and np.isfinite(scores).all()):
+        number = (sound.all(axis=1) & np.isfinite(scores)).argmin() + 1
         raise InputError(
-            f"{name}, annotation {valid.argmin() + 1}: a number is missing, out of range or a negative size;"
-            " mend or delete it"
+            f"{name}, annotation {number}: no score, a negative size or a number out of range; mend or delete it"
         )
     corners[:, 2:] += corners[:, :2]
-    crowd = np.fromiter((int(entry.get("iscrowd") or 0) for entry in entries), bool)
-    images = {image["id"]: image.get("file_name") for image in whole.get("images", ())}
-    categories = {each["id"]: str(each.get("name", each["id"])) for each in whole.get("categories", ())}
-    return Coco(name, image_ids, category_ids, corners, scores, crowd, images, categories)
+    images = {image.id: image.file_name for image in whole.images}
+    categories = {each.id: str(each.name or each.id) for each in whole.categories}
+    return Coco(name, image_ids, category_ids, corners, scores, np.array(crowd, bool), images, categories)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tracker.errors import InputError
 from tracker.files import StrPath
 from tracker.formats.cells import Cells, read_cells
 from tracker.formats.table import (
@@ -30,6 +31,8 @@ def read_detections(path: StrPath, first_frame: int | None = None) -> Detections
     The file's frames count from 1 unless it has a frame 0, or `first_frame` says otherwise.
     """
     cells = read_cells(path)
+    if not cells.header and cells.columns.is_empty():
+        raise InputError(f"{path} is empty; make it again, or give it a header if nothing was detected")
     rows, classes = detections_in(cells, read_frames(cells, first_frame)[0])
     return Detections(rows, classes.names)
 

@@ -1,5 +1,6 @@
 """A table's cells as frames, boxes, ids, scores and classes, checked so that none is misread."""
 
+import unicodedata
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -67,15 +68,23 @@ def read_classes(cells: Cells) -> Classes:
         if role not in cells or not cells.columns[role].count():
             continue
         parsed = cells.columns[role].cast(pl.Float64, strict=False)
-        if numbers is None and parsed.count() == cells.columns[role].count():
+        if cells.columns[role].dtype == pl.Float64:
+            numbers = cells
+        elif numbers is None and parsed.count() == cells.columns[role].count():
             numbers = replace(cells, columns=cells.columns.with_columns(parsed.alias("class")))
-        elif cells.header:
-            names = cells.columns[role].cast(pl.String).str.strip_chars()
+        elif cells.header and (role == "class_name" or 2 * parsed.count() < len(parsed)):
+            names = cells.columns[role].str.strip_chars()
         else:
-            cells.refuse(parsed.is_null().to_numpy(), role, f"not a number; {HEADER_ADVICE}")
+            cells.refuse(
+                parsed.is_null(),
+                role,
+                "not a number" + ("; mend it" if cells.header else f"; {HEADER_ADVICE}"),
+            )
     if numbers is None:
         return Classes(None, {}) if names is None else _number_names(cells, names)
-    numbers.refuse(pl.col("class").is_null(), "class", "but other rows have one; mend or delete the line")
+    numbers.refuse(
+        numbers.columns["class"].is_null(), "class", "but other rows have one; mend or delete the line"
+    )
     if (numbers["class"] == NOT_GIVEN).all() or _has_world_position(numbers):
         return Classes(None, {})
     classes = _whole_numbers(numbers, "class", 0, MAX_CLASS)
@@ -85,6 +94,11 @@ def read_classes(cells: Cells) -> Classes:
     return Classes(classes, {int(number): from_text(name) for number, name in sorted(pairs.rows())})
 
 
+def class_key(name: str) -> str:
+    """What the spellings of one class have in common."""
+    return unicodedata.normalize("NFKC", name).casefold()
+
+
 def in_frame_order(rows: np.ndarray) -> np.ndarray:
     """Rows by their first column, keeping the order within a frame."""
     frames = rows[:, 0]
@@ -92,10 +106,13 @@ def in_frame_order(rows: np.ndarray) -> np.ndarray:
 
 
 def _number_names(cells: Cells, names: pl.Series) -> Classes:
-    cells.refuse(names.is_null().to_numpy(), names.name, "but other rows have one; mend or delete the line")
-    known = names.unique().sort()
-    numbers = names.cast(pl.Enum(known)).to_physical().cast(pl.Float64).to_numpy()
-    return Classes(numbers, {number: from_text(name) for number, name in enumerate(known)}, names_only=True)
+    cells.refuse(names.is_null(), names.name, "but other rows have one; mend or delete the line")
+    spellings = {name: class_key(from_text(name)) for name in names.unique(maintain_order=True)}
+    number_of_key = {key: number for number, key in enumerate(sorted(set(spellings.values())))}
+    number_of = {name: number_of_key[key] for name, key in spellings.items()}
+    first_spellings = {number: from_text(name) for name, number in reversed(number_of.items())}
+    numbers = names.replace_strict(number_of, return_dtype=pl.Float64).to_numpy()
+    return Classes(numbers, dict(sorted(first_spellings.items())), names_only=True)
 
 
 def _has_world_position(cells: Cells) -> bool:
