@@ -131,7 +131,7 @@ def endure(cameras, minutes, clip):
             )
         )
         print(
-            f"Every camera came back, and all {site.read()['tracker_events_total']:.0f} events were delivered."
+            f"\nAll cameras came back; all {site.read()['tracker_events_total']:.0f} events were delivered."
         )
 
 

@@ -123,7 +123,9 @@ def test_the_window_answers_to_keys_and_the_mouse(tmp_path, start, display):
 
     clip = stage.film(tmp_path / "large.mp4", 640, 480)
     live = start("live", clip, "--detector", BLOCKS, "--loop", "--events", "events.jsonl", DISPLAY=display)
-    window = wait_for(lambda: xdotool("search", "--onlyvisible", "--name", "tracker:"), 180).split()[0]
+    window = wait_for(
+        lambda: xdotool("search", "--onlyvisible", "--name", "tracker:") or live.poll(), 60
+    ).split()[0]
 
     def press(key):
         xdotool("windowfocus", "--sync", window, "key", key)

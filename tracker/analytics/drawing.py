@@ -41,9 +41,9 @@ def mirror(points: Points) -> Points:
 
 def draw_line(image: np.ndarray, points: Points) -> tuple[int, int]:
     """The line, with an arrow that points "in". Returns its upper end."""
-    (x1, y1), (x2, y2) = ends = _pixels(points, *image.shape[:2]).tolist()
-    width = line_width(image) + 1
-    cv2.line(image, *ends, LINE_COLOUR, width, cv2.LINE_AA)
+    (x1, y1), (x2, y2) = _pixels(points, *image.shape[:2]).tolist()
+    width = max(2, line_width(image))
+    cv2.line(image, (x1, y1), (x2, y2), LINE_COLOUR, width, cv2.LINE_AA)
     reach = 1.5 * label_height(image) / max(1, np.hypot(x2 - x1, y2 - y1))
     x, y = (x1 + x2) // 2, (y1 + y2) // 2
     tip = round(x + reach * (y2 - y1)), round(y - reach * (x2 - x1))

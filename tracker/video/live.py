@@ -85,12 +85,12 @@ class LiveSource:
     def _keep_reading(self) -> None:
         pause = FIRST_RETRY
         while not self._closed.is_set():
-            before = self._last_time
+            before, is_over = self._last_time, bool(self.file)
             try:
-                self._read_connection()
+                self._read_connection()  # Only a recording ends without an error.
                 if self._loop and self._last_time > before:
                     continue
-                problem = "the file ended"
+                problem, is_over = "the file ended", True
             except TrackerError as error:
                 problem = str(error)
             except Exception as error:  # A decoder's surprise must not end a camera, nor its text leak a URL.
@@ -98,8 +98,8 @@ class LiveSource:
             with self._changed:
                 self.problem = problem
                 self._changed.notify_all()
-            if self.file:
-                self.close()
+                if is_over:
+                    self.close()
             pause = FIRST_RETRY if self._last_time > before else min(2 * pause, LONGEST_RETRY)
             self._closed.wait(pause)
 

@@ -99,6 +99,8 @@ def _read_stream(url: str, timeout: float) -> Pictures:
             if not container.streams.video:
                 raise FeedError("it holds no video")
             yield from _decode(container, timeout)
+            if container.duration:
+                return
     except av.ExitError:
         raise FeedError("it does not answer") from None
     except av.FFmpegError as error:

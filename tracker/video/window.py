@@ -12,7 +12,7 @@ import numpy as np
 from tracker.errors import TrackerError
 
 _ESCAPE = 27
-_LARGEST = 1280, 800
+_NARROWEST, _LARGEST = 640, (1280, 800)
 _SHORTEST_DRAG = 0.03
 
 Point = tuple[float, float]
@@ -28,7 +28,7 @@ def why_no_window() -> str | None:
     if not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
         return "there is no display; run this on a desktop"
     # OpenCV aborts the process when it cannot reach the display, so another process tries first.
-    trial = subprocess.run([sys.executable, "-c", "import cv2; cv2.namedWindow('')"], capture_output=True)
+    trial = subprocess.run([sys.executable, "-c", "import cv2; cv2.namedWindow('.')"], capture_output=True)
     return "the display cannot be opened; check the DISPLAY variable" if trial.returncode else None
 
 
@@ -55,7 +55,7 @@ class Window:
         height, width = image.shape[:2]
         if self._size is None:
             cv2.namedWindow(self._title, cv2.WINDOW_NORMAL | cv2.WINDOW_KEEPRATIO | cv2.WINDOW_GUI_NORMAL)
-            scale = min(1, _LARGEST[0] / width, _LARGEST[1] / height)
+            scale = min(max(1, _NARROWEST / width), _LARGEST[0] / width, _LARGEST[1] / height)
             cv2.resizeWindow(self._title, round(width * scale), round(height * scale))
             cv2.setMouseCallback(self._title, self._on_mouse)
         self._size = width, height

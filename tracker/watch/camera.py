@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from tracker.analytics import Analytics, Event, Line, Zone
 from tracker.detectors.protocol import class_names_of
-from tracker.errors import TrackerError
+from tracker.errors import InputError, TrackerError
 from tracker.pipeline import Pipeline, Step
 from tracker.video.frames import Frame
 from tracker.video.live import LiveSource
@@ -36,6 +36,8 @@ class Camera:
         lines: Iterable[Line] = (),
         zones: Iterable[Zone] = (),
     ) -> None:
+        if pipeline.tracker.settings["box_format"] != "xyxy":
+            raise InputError("detectors give corners, so `box_format` cannot be changed; remove it")
         self.name, self.source, self.pipeline = name, source, pipeline
         self.class_names = class_names_of(pipeline.detector)
         self.analytics = Analytics(lines, zones, name, self.class_names)
@@ -44,6 +46,8 @@ class Camera:
         self.problem: str | None = None
         self.size: tuple[int, int] | None = None
         self.track_count = 0
+        self._events: list[Event] = []
+        self._stepped_at = 0.0
         self._last: Frame | None = None
         self._silent_since: float | None = None
         self._clock = self._longest_gap = 0.0
@@ -51,52 +55,73 @@ class Camera:
         self._detecting: tuple[Frame, Future] | None = None
         self._frames_to_skip = 0
 
+    @property
+    def is_working(self) -> bool:
+        """Up, and not stuck in its detector."""
+        return bool(self.up) and time.monotonic() - self._stepped_at < 3 * self.source.timeout
+
     def step(self, wait: float = 0.25) -> Progress:
         """Track the newest frame, waiting up to `wait` seconds for one."""
-        self._silent_since = self._silent_since or time.monotonic()
-        frame = self.source.read(wait)
-        if frame is None:
-            return Progress(None, None, self._check_silence())
+        self._stepped_at = time.monotonic()
+        self._silent_since = self._silent_since or self._stepped_at
+        if (frame := self.source.read(wait)) is None:
+            self._check_silence(time.monotonic() - self._silent_since)
+            return self._progress()
         self._silent_since = None
-        now = time.time() - (time.monotonic() - self.source.started - frame.time)
+        now = round(time.time() - (time.monotonic() - self.source.started - frame.time), 3)
         size = frame.image.shape[1], frame.image.shape[0]
         rewound = self.source.file and self._last and frame.index <= self._last.index
-        events = self.finish(now) if rewound or size != self.size else []
+        if rewound or size != self.size:
+            self._end_tracks(now)
         self.size = size
         shown, detected = self._track(frame._replace(time=self._advance_clock(frame)))
+        if detected:
+            self._come_up(now)
+            self.track_count = len(detected.tracks)
+            self._events += self.analytics.update(detected.tracks, now, size)
+        self.meter.add(time.monotonic() - self.source.arrived)
+        return self._progress(shown._replace(frame=frame), detected)
+
+    def finish(self) -> Progress:
+        """End every track."""
+        self._end_tracks(round(time.time(), 3))
+        return self._progress()
+
+    def step_past_end(self) -> Progress:
+        """A recording that has ended is a camera that stays down."""
+        self._end_tracks(round(time.time(), 3))
+        self._go_down(self.source.problem or "it is closed")
+        return self._progress()
+
+    def fail(self, error: Exception) -> Progress:
+        """Mark the camera as down because `step` raised."""
+        self._go_down(f"tracking failed: {error if isinstance(error, TrackerError) else repr(error)}")
+        return self._progress()
+
+    def _progress(self, shown: Step | None = None, detected: Step | None = None) -> Progress:
+        events, self._events = self._events, []
+        return Progress(shown, detected, events)
+
+    def _end_tracks(self, now: float) -> None:
+        self._detecting, self.track_count = None, 0
+        self._events += self.analytics.update(self.pipeline.tracker.finish(), now, self.size or (1, 1))
+
+    def _check_silence(self, seconds: float) -> None:
+        patience = self.source.timeout * (1 if self._last else 3)  # Connecting takes longer.
+        if (self.source.problem or seconds > patience) and not self.source.ended:
+            self._go_down(self.source.problem or "it sends no frames")
+
+    def _come_up(self, now: float) -> None:
         if self.up is False:
             log.warning("%s is up again.", self.name)
-            events.append(Event("camera_up", round(now, 3), self.name))
-        self.up, self.problem, self.track_count = True, None, len(shown.tracks)
-        if detected:
-            events += self.analytics.update(detected.tracks, round(now, 3), size)
-        self.meter.add(time.monotonic() - self.source.arrived)
-        return Progress(shown._replace(frame=frame), detected, events)
+            self._events.append(Event("camera_up", now, self.name))
+        self.up, self.problem = True, None
 
-    def finish(self, now: float) -> list[Event]:
-        """End every track."""
-        self._detecting, self.track_count = None, 0
-        return self.analytics.update(self.pipeline.tracker.finish(), round(now, 3), self.size or (1, 1))
-
-    def fail(self, error: Exception) -> list[Event]:
-        """Mark the camera as down because `step` raised."""
-        cause = str(error) if isinstance(error, TrackerError) else repr(error)
-        return self._go_down(f"tracking failed: {cause}")
-
-    def _check_silence(self) -> list[Event]:
-        if self.source.ended:
-            return self.finish(time.time()) + self._go_down(self.source.problem or "it is closed")
-        patience = self.source.timeout * (1 if self._last else 3)
-        if self.source.problem or time.monotonic() - (self._silent_since or 0) > patience:
-            return self._go_down(self.source.problem or "it sends no frames")
-        return []
-
-    def _go_down(self, problem: str) -> list[Event]:
-        was_down, self.up, self.problem, self.track_count = self.up is False, False, problem, 0
-        if was_down:
-            return []
-        log.warning("%s is down: %s.", self.name, problem)
-        return [Event("camera_down", round(time.time(), 3), self.name)]
+    def _go_down(self, problem: str) -> None:
+        if self.up is not False:
+            log.warning("%s is down: %s.", self.name, problem)
+            self._events.append(Event("camera_down", round(time.time(), 3), self.name))
+        self.up, self.problem, self.track_count = False, problem, 0
 
     def _advance_clock(self, frame: Frame) -> float:
         """The tracker's time, on which an outage is long enough to end moving tracks but not parked ones."""

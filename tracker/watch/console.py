@@ -16,7 +16,7 @@ from tracker.video.drawing import Painter, draw_label, label_height
 from tracker.video.window import Window
 from tracker.watch.camera import Camera
 
-HELP = "space pause   m mirror   g matcher   s still   c clear lines   q quit   drag: counting line"
+HELP = "space pause · m mirror · g matcher · s still · c clear · q quit · drag a line"
 _PANEL, _WARNING = (38, 32, 28), (70, 70, 240)
 
 log = logging.getLogger("tracker")
@@ -55,9 +55,18 @@ class Console:
             self._image = image
         if self._image is None:
             return True
-        key = self._window.show(self._with_panel(self._image.copy()))
+        picture = self._image.shape[0]
+        screen = cv2.copyMakeBorder(
+            self._image, 0, 3 * label_height(self._image), 0, 0, cv2.BORDER_CONSTANT, value=_PANEL
+        )
+        self._draw_status(screen, picture)
+        if self._window.dragging:
+            draw_line(screen, self._window.dragging)
+        key = self._window.show(screen)
         while self._window.drags:
-            self._add_line(self._window.drags.pop(0))
+            self._add_line(
+                tuple((x, min(y * len(screen) / picture, 1)) for x, y in self._window.drags.pop(0))
+            )
         self._act_on(key)
         return key != "q"
 
@@ -90,20 +99,17 @@ class Console:
         saved = cv2.imwrite(str(path), self._image)
         log.warning("Saved %s." if saved else "Cannot write %s; start from a writable folder.", path)
 
-    def _with_panel(self, image: np.ndarray) -> np.ndarray:
-        camera, (bottom, _, _), row = self._camera, image.shape, label_height(image)
-        if self._window.dragging:
-            draw_line(image, self._window.dragging)
+    def _draw_status(self, screen: np.ndarray, top: int) -> None:
+        """On the panel below the picture, which starts at `top`."""
+        camera, row = self._camera, (len(screen) - top) // 3
         fps, delay = camera.meter.recent()
         tracker = camera.pipeline.tracker
         status = (
             f"{fps:.0f} fps · delay {delay * 1000:.0f} ms · {camera.source.dropped} dropped · "
             f"{camera.track_count} in view · {tracker.last_id} seen · {tracker.settings['matcher']}"
         )
-        image[-round(2.6 * row) :] = _PANEL
-        draw_label(image, status, (row // 4, bottom - round(1.2 * row)), _PANEL, 1.25)
-        draw_label(image, HELP, (row // 3, bottom - row // 6), _PANEL)
+        draw_label(screen, status, (row // 3, top + round(1.65 * row)), _PANEL, 1.2)
+        draw_label(screen, HELP, (row // 3, top + round(2.75 * row)), _PANEL, 0.9)
         if self._paused or camera.up is False:
             notice = "Paused. Counting goes on." if self._paused else f"No signal: {camera.problem}"
-            draw_label(image, notice, (row, 3 * row), _WARNING, 1.6)
-        return image
+            draw_label(screen, notice, (row, 3 * row), _WARNING, 1.6)

@@ -11,6 +11,13 @@ from tracker.watch.store import Store
 
 QUARTER = 900
 
+# From each camera's last period that began before a time, without reading those of years gone by.
+_PERIODS_SINCE = """SELECT periods.* FROM checkpoints CROSS JOIN periods USING (camera)
+    WHERE since >= (
+        SELECT coalesce(max(since), 0) FROM periods WHERE camera = checkpoints.camera AND since <= ?
+    )
+    ORDER BY camera, since"""
+
 
 class HourCount(NamedTuple):
     """An hour with an outage and no crossings has one row, with None for line, class, direction and count."""
@@ -40,14 +47,14 @@ def hourly_counts(
     rows = []
     for key in sorted(counts.keys() | lost.keys()):
         found = sorted(counts[key].items(), key=str) or [((None, None, None), None)]  # type: ignore[list-item]
-        rows += [HourCount(*key, *what, count, ceil(lost[key])) for what, count in found]
+        rows += [HourCount._make((*key, *what, count, ceil(lost[key]))) for what, count in found]
     return rows
 
 
 def outages(store: Store, since: float, until: float) -> Iterator[tuple[str, float, float]]:
     """(camera, start, end) of each time that a camera was down or the program was not running."""
     reached: dict[str, float] = {}
-    for camera, start, end, up in store.sql.execute("SELECT * FROM periods ORDER BY camera, since"):
+    for camera, start, end, up in store.sql.execute(_PERIODS_SINCE, (since,)):
         gap = max(reached.get(camera, start), since), min(start if up else end, until)
         if gap[0] < gap[1]:
             yield camera, *gap

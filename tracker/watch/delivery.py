@@ -31,8 +31,8 @@ class Delivery(Worker):
                 try:
                     while self._send_some(store):
                         self.report(None)
-                except (DeliveryError, OSError, sqlite3.Error) as error:
-                    self.report(getattr(error, "strerror", None) or str(error))
+                except Exception as error:
+                    self.report(_describe(error))
                     self.stopping.wait(pause)
                     pause = min(2 * pause, _LONGEST_RETRY)
                 else:
@@ -48,3 +48,10 @@ class Delivery(Worker):
         if events:
             store.mark_delivered(self.receiver.name, events[-1]["id"])
         return bool(events)
+
+
+def _describe(error: Exception) -> str:
+    """The text of a library's error may quote a password."""
+    if isinstance(error, DeliveryError | sqlite3.Error):
+        return str(error)
+    return getattr(error, "strerror", None) or type(error).__name__

@@ -1,7 +1,6 @@
 """The live demo: one camera, shown in a window or, without a display, on the web page."""
 
 import logging
-import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -50,28 +49,33 @@ def run_demo(source: str, settings: RunSettings, loop: bool = False, port: int |
 
 
 def _show(camera: Camera, output: Path | None, events: Path | None, port: int | None) -> None:
-    wants_window = port is None and not why_no_window()
+    obstacle = why_no_window() if port is None else None
     with ExitStack() as stack:
         stack.enter_context(camera.source).wait_for_signal()
         stop = stack.enter_context(stop_on_signal())
         writer = stack.enter_context(VideoWriter(output, _NOMINAL_FPS)) if output else None
         picture, console, serve = Picture(camera), None, None
-        if wants_window:
+        if obstacle:
+            logging.getLogger("tracker").warning("No window: %s.", obstacle)
+        if port is None and not obstacle:
             console = Console(stack.enter_context(Window(f"tracker: {camera.name}")), picture)
         elif _can_serve(is_needed=port is not None or not (output or events)):
             serve = stack.enter_context(_page(camera, port or 0))
         log = stack.enter_context(_event_log(events))
-        while not (stop.is_set() or camera.source.ended):
-            progress = camera.step(_REDRAW_SECONDS)
-            log(progress.events)
-            image = picture.draw(progress.shown) if progress.shown and (writer or console) else None
-            if writer and progress.shown and image is not None:
-                writer.write(progress.shown.frame._replace(image=image))
-            if serve:
-                serve(progress)
-            if console and not console.show(image):
-                break
-        log(camera.finish(time.time()))
+        try:
+            while not (stop.is_set() or camera.source.ended):
+                progress = camera.step(_REDRAW_SECONDS)
+                log(progress.events)
+                image = picture.draw(progress.shown) if progress.shown and (writer or console) else None
+                if writer and progress.shown and image is not None:
+                    writer.write(progress.shown.frame._replace(image=image))
+                if serve:
+                    serve(progress)
+                if console and not console.show(image):
+                    break
+            log(camera.finish().events)
+        finally:
+            stack.close()  # As after success: what was recorded before a failure cannot be made again.
 
 
 def _can_serve(is_needed: bool) -> bool:
@@ -79,10 +83,7 @@ def _can_serve(is_needed: bool) -> bool:
         require_extra()
     except MissingDependencyError as error:
         if is_needed:
-            raise MissingDependencyError(
-                f"without a window the demo needs its web page, but {error}"
-            ) from None
-        logging.getLogger("tracker").warning("Nothing is shown: %s.", why_no_window())
+            raise MissingDependencyError(f"the web page cannot stand in for the window: {error}") from None
         return False
     return True
 

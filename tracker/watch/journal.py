@@ -49,7 +49,7 @@ class Journal:
             camera.pipeline.tracker, camera.size = saved, state["size"] and tuple(state["size"])
 
     def note(self, progress: Progress) -> None:
-        self._extend_period(got_frame=progress.shown is not None)
+        self._extend_period(got_frame=progress.shown is not None and bool(self._camera.up))
         if progress.events or time.monotonic() - self._saved_at >= CHECKPOINT_SECONDS:
             self._submit(list(zip(progress.events, self._plan_stills(progress), strict=True)))
 

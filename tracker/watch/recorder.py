@@ -14,6 +14,7 @@ from tracker.watch.worker import Worker
 Still = Callable[[], bytes]
 
 _IDLE_SECONDS = 2
+_PRUNE_SECONDS = 5
 _MOST_STILLS_WAITING = 500
 
 
@@ -46,20 +47,26 @@ class Recorder(Worker):
 
     def run(self) -> None:
         with Store(self.path, writable=True) as store:
-            last = False
+            last, prune_at = False, 0.0
             while not last:
                 last = self.stopping.is_set()
                 try:
-                    oldest = time.time() - self._retention.days * 86400
                     self._write(store)
                     self.report(None)
-                    # A little at a time, with new events in between.
-                    if store.prune(oldest, self._retention.megabytes * 1e6):
-                        continue
-                except sqlite3.Error as error:
+                except Exception as error:
                     self.report(f"{error}; check the space on its disk")
+                if time.monotonic() >= prune_at:
+                    if self._prune_a_little(store):
+                        continue
+                    prune_at = time.monotonic() + _PRUNE_SECONDS
                 if not self.stopping.is_set():
                     self.rest(_IDLE_SECONDS)
+
+    def _prune_a_little(self, store: Store) -> bool:
+        try:
+            return store.prune(time.time() - self._retention.days * 86400, self._retention.megabytes * 1e6)
+        except sqlite3.Error:  # Writing fails too, and says so.
+            return False
 
     def _write(self, store: Store) -> None:
         with self._lock:
@@ -68,7 +75,7 @@ class Recorder(Worker):
         try:
             stills = [(event, still() if still else None) for event, still in events]
             store.add(stills, checkpoints.values(), periods.values())
-        except sqlite3.Error:
+        except Exception:
             with self._lock:
                 self._events[:0] = [(event, None) for event, _ in events]
                 self._checkpoints = checkpoints | self._checkpoints

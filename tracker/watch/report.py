@@ -21,7 +21,7 @@ def write_csv(rows: Sequence[HourCount], file: TextIO) -> None:
 
 
 def write_table(rows: Sequence[HourCount], file: TextIO) -> None:
-    table = [(*_COLUMNS, "outage")]
+    table: list[tuple[str, ...]] = [(*_COLUMNS, "outage")]
     for hour, *cells, outage in rows:
         texts = ("-" if cell is None else str(cell) for cell in cells)
         table.append((f"{hour:%Y-%m-%d %H:%M}", *texts, str(timedelta(seconds=outage)) if outage else ""))

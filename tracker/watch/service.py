@@ -2,8 +2,8 @@
 
 import logging
 import threading
-import time
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from functools import partial
 
@@ -22,7 +22,7 @@ from tracker.watch.view import View
 
 Outlet = Callable[[Progress], None]
 
-_PAUSE_AFTER_FAILURE = 1.0
+_PAUSE_WHILE_DOWN = 0.25
 
 
 def build_camera(name: str, section: CameraSection) -> Camera:
@@ -54,14 +54,15 @@ def watch(site: Site, cameras: Sequence[Camera], stop: threading.Event) -> None:
     if len(cameras) > 1:
         cv2.setNumThreads(1)  # The cameras fill the cores; OpenCV's pool would only make them wait in turn.
     with serving(site, cameras) as outlets, ExitStack() as stack:
-        for camera, outlet in zip(cameras, outlets, strict=True):
+        for camera in cameras:
             stack.enter_context(camera.source)
-            thread = threading.Thread(target=_follow, args=(camera, outlet, stop), name=camera.name)
-            thread.start()
-            stack.callback(thread.join)
+        threads = stack.enter_context(ThreadPoolExecutor(len(cameras), "camera"))
         stack.callback(stop.set)
-        while not stop.is_set():  # Waiting on it would take the lock that the signal handler needs.
-            time.sleep(0.1)
+        loops = [threads.submit(_follow, *pair, stop) for pair in zip(cameras, outlets, strict=True)]
+        while not wait(loops, timeout=0.5, return_when=FIRST_COMPLETED).done:
+            pass  # On Windows, a wait without end would shut out Ctrl-C.
+    for loop in loops:
+        loop.result()
 
 
 @contextmanager
@@ -77,7 +78,7 @@ def serving(site: Site, cameras: Sequence[Camera]) -> Iterator[list[Outlet]]:
         store = stack.enter_context(claim_store(site.store))
         deliveries = [Delivery(site.store, receiver) for receiver in make_receivers(site.publish)]
         recorder = Recorder(site.store, site.retention, deliveries)
-        views = [View(camera) for camera in cameras]
+        views = [View(camera, len(cameras)) for camera in cameras]
         server = WebServer(make_app(views, recorder, deliveries), site.web)
         store.set_receivers([delivery.receiver.name for delivery in deliveries])
         for worker in (*deliveries, recorder, server):  # They stop in reverse, so the last events go out.
@@ -100,11 +101,10 @@ def _pass_on(journal: Journal, view: View, progress: Progress) -> None:
 def _follow(camera: Camera, outlet: Outlet, stop: threading.Event) -> None:
     while not stop.is_set():
         try:
-            progress = camera.step()
+            progress = camera.step_past_end() if camera.source.ended else camera.step()
         except Exception as error:  # A detector's failure is this camera's outage, not the site's end.
-            progress = Progress(None, None, camera.fail(error))
-            stop.wait(_PAUSE_AFTER_FAILURE)
+            progress = camera.fail(error)
         outlet(progress)
-        if camera.source.ended:
-            stop.wait(_PAUSE_AFTER_FAILURE)
+        if camera.up is False:
+            stop.wait(_PAUSE_WHILE_DOWN)
     camera.source.close()

@@ -45,6 +45,13 @@ def _url_of(*schemes: str) -> AfterValidator:
     return AfterValidator(check)
 
 
+def _check_named(entries: Any) -> Any:
+    if isinstance(entries, list):
+        raise InputError("write each entry under its name, as `name: ...`, not as a list")
+    return entries
+
+
+_NAMED = BeforeValidator(_check_named)
 Name = Annotated[str, AfterValidator(_check_name)]
 
 
@@ -63,12 +70,12 @@ class CameraSection(Section):
     source: SecretStr
     detector: str = "motion"
     classes: str | list[str] | None = None
-    detect_every: int = Field(1, ge=1)
-    timeout: float = Field(5, gt=0, le=3600)
+    detect_every: int = Field(default=1, ge=1)
+    timeout: float = Field(default=5, gt=0, le=3600)
     loop: bool = False
-    tracker: dict[str, Any] = Field({})
-    lines: dict[Name, Annotated[LineSection, _BARE_POINTS]] = Field({})
-    zones: dict[Name, Annotated[ZoneSection, _BARE_POINTS]] = Field({})
+    tracker: dict[str, Any] = Field(default_factory=dict)
+    lines: Annotated[dict[Name, Annotated[LineSection, _BARE_POINTS]], _NAMED] = Field(default_factory=dict)
+    zones: Annotated[dict[Name, Annotated[ZoneSection, _BARE_POINTS]], _NAMED] = Field(default_factory=dict)
 
     def regions(self) -> tuple[list[Line], list[Zone]]:
         return (
@@ -78,8 +85,8 @@ class CameraSection(Section):
 
 
 class Retention(Section):
-    days: float = Field(30, gt=0)
-    megabytes: float = Field(2000, gt=0)
+    days: float = Field(default=30, gt=0)
+    megabytes: float = Field(default=2000, gt=0)
 
 
 class Mqtt(Section):
@@ -95,7 +102,7 @@ class Mqtt(Section):
 
 class Webhook(Section):
     url: Annotated[SecretStr, _url_of("https", "http")]
-    headers: dict[str, SecretStr] = Field({})
+    headers: dict[str, SecretStr] = Field(default_factory=dict)
 
     @model_validator(mode="after")
     def _check_headers(self) -> Self:
@@ -113,7 +120,7 @@ class Publish(Section):
 
 class Web(Section):
     host: str = "127.0.0.1"
-    port: int = Field(8080, ge=0, le=65535)
+    port: int = Field(default=8080, ge=0, le=65535)
     token: SecretStr | None = None
 
     @model_validator(mode="after")
@@ -126,7 +133,7 @@ class Web(Section):
 
 
 class Site(Section):
-    cameras: dict[Name, CameraSection] = Field(min_length=1, max_length=MAX_CAMERAS)
+    cameras: Annotated[dict[Name, CameraSection], _NAMED] = Field(min_length=1, max_length=MAX_CAMERAS)
     store: str = "events.db"
     stills: bool = False
     retention: Retention = Retention()
@@ -161,7 +168,10 @@ def _locate_files(camera: CameraSection, folder: Path) -> CameraSection:
 def _expand(value: Any, path: StrPath) -> Any:
     """Variables are filled in after parsing, so that nothing in one is read as YAML."""
     if isinstance(value, dict):
-        return {key: _expand(item, path) for key, item in value.items()}
+        if any("://" in str(key) for key in value):  # Later messages, the page and the store quote keys.
+            raise InputError(f"{path} has a URL in place of a key; write `source: URL`, with the space")
+        # A key whose entries are all commented out has no value, and keeps its default.
+        return {key: _expand(item, path) for key, item in value.items() if item is not None or key == "jsonl"}
     if isinstance(value, list):
         return [_expand(item, path) for item in value]
     if not isinstance(value, str):

@@ -13,14 +13,17 @@ from tracker.video.drawing import Painter
 from tracker.video.frames import shrink
 from tracker.watch.camera import Camera
 
-VIEW_SIDE = 960
+PLAIN_SIDE = 1280
 
 
 class View:
     """The camera's thread only leaves its newest step here. All the work falls to the viewers' threads."""
 
-    def __init__(self, camera: Camera) -> None:
+    def __init__(self, camera: Camera, cameras_on_page: int) -> None:
         self.camera = camera
+        self._side = (
+            960 if cameras_on_page == 1 else 640 if cameras_on_page <= 4 else 480
+        )  # To suit its tile.
         self.newest: tuple[int, Step] | None = None  # With a serial number, which grows across restarts too.
         self.encoded = 0
         self._painter = Painter(camera.class_names)
@@ -42,10 +45,10 @@ class View:
         """The same with nothing drawn on it."""
         assert self.newest
         serial, step = self.newest
-        return serial, to_jpeg(shrink(step.frame.image, VIEW_SIDE))
+        return serial, to_jpeg(shrink(step.frame.image, PLAIN_SIDE))
 
     def _draw(self, step: Step) -> np.ndarray:
-        image, rows = shrink(step.frame.image, VIEW_SIDE), np.array(step.tracks)
+        image, rows = shrink(step.frame.image, self._side), np.array(step.tracks)
         rows[:, :4] *= image.shape[1] / step.frame.image.shape[1]
         draw_regions(image, self.camera.analytics)
         self._painter.draw(image, Tracks.from_rows(rows), step.frame.time)

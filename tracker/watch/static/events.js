@@ -2,13 +2,14 @@
 
 import { find, getJson, html } from "./dom.js";
 
+const seconds = (dwell) => `${dwell.toFixed(dwell < 10 ? 1 : 0)}\u00a0s`;
 const WORDING = {
   started: (who) => `${who} appeared`,
   ended: (who) => `${who} is gone`,
   crossed: (who, { name, direction }) => `${who} crossed ${name}, ${direction}`,
   entered: (who, { name }) => `${who} entered ${name}`,
-  left: (who, { name, dwell }) => `${who} left ${name} after ${dwell.toFixed(0)} s`,
-  dwelled: (who, { name, dwell }) => `${who} has stayed in ${name} for ${dwell.toFixed(0)} s`,
+  left: (who, { name, dwell }) => `${who} left ${name} after ${seconds(dwell)}`,
+  dwelled: (who, { name, dwell }) => `${who} has stayed in ${name} for ${seconds(dwell)}`,
   camera_down: () => "Camera down",
   camera_up: () => "Camera up",
 };

@@ -1,0 +1,129 @@
+import csv
+import io
+import json
+import os
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+from datetime import UTC, datetime
+
+import pytest
+
+from tests.services import wait_for
+from tracker import TrackerError
+from tracker.analytics import Event
+from tracker.watch.counts import timeline
+from tracker.watch.recorder import Recorder
+from tracker.watch.site import Retention
+from tracker.watch.store import Checkpoint, Period, Store, claim_store
+
+NOON = datetime(2030, 1, 1, 12, tzinfo=UTC).timestamp()
+
+
+def crossing(time, direction="in", camera="=door"):
+    return Event("crossed", time, camera, 1, "person", "a,b", direction)
+
+
+@pytest.fixture
+def store(tmp_path):
+    with claim_store(tmp_path / "new folder" / "ev?ents#.db") as store:
+        yield store
+
+
+def test_counts_go_by_local_hour_with_outages_and_outlive_their_events(store, cli):
+    minutes = [(5, "in"), (20, "in"), (40, "out"), (200, "in")]
+    periods = [(0, 45, True), (46, 100, False), (160, 205, True)]  # The program is off from 100 to 160.
+    store.add(
+        [(crossing(NOON + 60 * minute, direction), None) for minute, direction in minutes],
+        [Checkpoint("=door", 0, b"", "")],
+        [Period("=door", NOON + 60 * since, NOON + 60 * until, up) for since, until, up in periods],
+    )
+    assert [row[0] for row in timeline(store, NOON, 60)] == [5, 20, 40, 200]
+    while store.prune(before=NOON + 1e6, max_bytes=1e9):
+        pass
+    assert store.events_after(0) == []
+    assert [(row[0], row[-1]) for row in timeline(store, NOON, 1800)] == [(0, 2), (1, 1), (6, 1)]
+
+    india = os.environ | {"TZ": "IST-5:30"}
+    assert list(csv.reader(io.StringIO(cli("counts", store.path, "--csv", env=india).stdout))) == [
+        ["hour", "camera", "line", "class", "direction", "count", "outage_seconds"],
+        ["2030-01-01T17:00:00+05:30", "'=door", "a,b", "person", "in", "2", "0"],
+        ["2030-01-01T18:00:00+05:30", "'=door", "a,b", "person", "out", "1", "2700"],
+        ["2030-01-01T19:00:00+05:30", "'=door", "", "", "", "", "3600"],
+        ["2030-01-01T20:00:00+05:30", "'=door", "a,b", "person", "in", "1", "600"],
+    ]
+    table = cli("counts", store.path, "--since", "2030-01-01 20:00", env=india).stdout.splitlines()
+    assert [row.split() for row in table[1:]] == [
+        ["2030-01-01", "20:00", "=door", "a,b", "person", "in", "1", "0:10:00"]
+    ]
+
+
+def test_retention_takes_the_oldest_stills_first_and_spares_what_is_undelivered(store):
+    store.set_receivers(["webhook"])
+    store.add([(crossing(time), bytes(50_000)) for time in range(100)])
+    store.mark_delivered("webhook", 30)
+    while store.prune(before=50, max_bytes=1.5e6):
+        pass
+    assert [event["id"] for event in store.events_after(0)] == list(range(31, 101))
+    assert store.size() <= 1.5e6 and store.still(100) and not store.still(60)
+
+    store.set_receivers(["mqtt"])
+    assert store.backlog("mqtt") == 0
+    while store.prune(before=1000, max_bytes=1):
+        pass
+    store.add([(crossing(0), None)])
+    assert [event["id"] for event in store.events_after(0)] == [101]
+
+
+def test_events_wait_out_a_store_that_cannot_be_written(store, caplog):
+    store.sql.execute(
+        "CREATE TRIGGER full BEFORE INSERT ON checkpoints BEGIN SELECT raise(FAIL, 'disk is full'); END"
+    )
+    recorder = Recorder(str(store.path), Retention())
+    with recorder:
+        for number in range(3):
+            recorder.submit([(crossing(NOON + number), None)], Checkpoint("a", number, b"", ""), [])
+            wait_for(lambda: recorder.problem)
+        assert store.events_after(0) == []
+        store.sql.execute("DROP TRIGGER full")
+    assert [event["time"] - NOON for event in store.events_after(0)] == [0, 1, 2]
+    assert store.checkpoint("a").last_track == 2
+    assert caplog.text.count("disk is full") == 1
+
+
+def test_a_full_disk_leaves_no_half_line(tmp_path):
+    script = """if True:
+        import resource, sys
+        from tracker.watch.receivers import JsonLines
+        resource.setrlimit(resource.RLIMIT_FSIZE, (25, 25))
+        for number in range(3):
+            JsonLines(sys.argv[1]).send([{"id": number}])"""
+    result = subprocess.run([sys.executable, "-Bc", script, tmp_path / "events.jsonl"], capture_output=True)
+    assert b"File too large" in result.stderr
+    assert [json.loads(line) for line in (tmp_path / "events.jsonl").read_text().splitlines()] == [
+        {"id": 0},
+        {"id": 1},
+    ]
+
+
+def test_a_second_watcher_is_kept_out(store):
+    with pytest.raises(TrackerError, match="another `tracker watch`"), claim_store(store.path):
+        pass
+
+
+def test_a_store_of_a_later_release_is_refused(store):
+    store.sql.execute("PRAGMA user_version = 2")
+    with pytest.raises(TrackerError, match="later release"):
+        Store(store.path)
+
+
+def test_other_files_are_refused_and_left_as_they_are(tmp_path):
+    (tmp_path / "notes.txt").write_text("Not a database. " * 20)
+    with closing(sqlite3.connect(tmp_path / "other.db")) as other:
+        other.execute("CREATE TABLE events (x)")
+    for file in (tmp_path / "notes.txt", tmp_path / "other.db"):
+        content = file.read_bytes()
+        with pytest.raises(TrackerError, match="not a"), claim_store(file):
+            pass
+        assert file.read_bytes() == content
