@@ -2,18 +2,17 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from tracker.errors import InputError
-from tracker.evaluation.inputs import Job, check_length, checked_rows, is_path, list_jobs
+from tracker.evaluation.inputs import Job, check_length, checked_rows, is_json, is_path, list_jobs
 from tracker.evaluation.precision import Boxes
 from tracker.formats.cells import read_cells
 from tracker.formats.coco import Coco, Id, read_coco
 from tracker.formats.detections import detections_in
-from tracker.formats.table import NOT_GIVEN, Classes, class_key
+from tracker.formats.table import NOT_GIVEN, Classes, class_key, rows_from_memory
 from tracker.formats.truth import Truth, align_frames, read_truth
 from tracker.kernels.precision import CROWD, IGNORED, SCORED
 
@@ -27,8 +26,8 @@ class Problem(NamedTuple):
 
 
 def load_problem(truth: Any, result: Any, rules: str, first_frame: int | None) -> Problem:
-    truth_is_coco = _is_json(truth) or not is_path(truth)
-    if (is_path(result) or not truth_is_coco) and _is_json(result) != truth_is_coco:
+    truth_is_coco = is_json(truth) or not is_path(truth)
+    if (is_path(result) or not truth_is_coco) and is_json(result) != truth_is_coco:
         raise InputError("COCO's image ids are not frame numbers; give both as COCO JSON, or both as tables")
     if truth_is_coco:
         return _from_coco(read_coco(truth, "the truth"), read_coco(result, "the result"))
@@ -42,10 +41,6 @@ def load_problem(truth: Any, result: Any, rules: str, first_frame: int | None) -
         Boxes(*map(np.concatenate, zip(*side, strict=True))) for side in zip(*sequences, strict=True)
     )
     return Problem(labelled, found, list(numbers))
-
-
-def _is_json(source: object) -> bool:
-    return is_path(source) and Path(str(source)).suffix.lower() == ".json"
 
 
 def _from_coco(truth: Coco, found: Coco) -> Problem:
@@ -100,7 +95,8 @@ def _from_tables(
         truth, frames = align_frames(truth, cells, first_frame)
         rows, classes = detections_in(cells, frames)
     else:
-        name, rows = f"the result for {job.name}", checked_rows(_as_rows(job.result), truth, first_frame)
+        rows = rows_from_memory(job.result, (6, 7), "rows of frame, x1, y1, x2, y2, score[, class]")
+        name, rows = f"the result for {job.name}", checked_rows(rows, truth, first_frame)
         classes = Classes(rows[:, 6] if rows.shape[1] > 6 else None, {})
     check_length(job, rows, name)
     # A box that is not to be considered is neither a hit nor a miss, if it is of a class that is scored.
@@ -112,17 +108,6 @@ def _from_tables(
         Boxes(truth.frames.astype(np.int64), truth_classes, truth.boxes, kinds),
         Boxes(rows[:, 0].astype(np.int64), found_classes, rows[:, 1:5], rows[:, 5]),
     )
-
-
-def _as_rows(detections: Any) -> np.ndarray:
-    rows = np.asarray(detections, np.float64)
-    if rows.shape == (0,):
-        return rows.reshape(0, 6)
-    if rows.ndim != 2 or rows.shape[1] not in (6, 7):
-        raise InputError(
-            f"detections have shape {rows.shape}; give rows of frame, x1, y1, x2, y2, score[, class]"
-        )
-    return rows
 
 
 def _number_classes(

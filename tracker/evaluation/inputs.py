@@ -10,7 +10,7 @@ import numpy as np
 from tracker.errors import InputError
 from tracker.files import StrPath
 from tracker.formats.sequences import DETECTIONS_FILE, TRUTH_FILE, find_sequences, read_info
-from tracker.formats.table import MAX_COORDINATE
+from tracker.formats.table import MAX_FRAME
 from tracker.formats.tracks import SUFFIXES
 from tracker.formats.truth import Truth
 
@@ -24,6 +24,10 @@ class Job(NamedTuple):
 
 def is_path(source: object) -> bool:
     return isinstance(source, str | os.PathLike)
+
+
+def is_json(source: object) -> bool:
+    return is_path(source) and Path(str(source)).suffix.lower() == ".json"
 
 
 def list_jobs(truth: StrPath, result: object, detections: bool = False) -> list[Job]:
@@ -46,10 +50,8 @@ def list_jobs(truth: StrPath, result: object, detections: bool = False) -> list[
 
 def checked_rows(rows: np.ndarray, truth: Truth, first_frame: int | None) -> np.ndarray:
     """Rows from memory, which begin with a frame and a box, with their frames from 0."""
-    if not (abs(rows) <= MAX_COORDINATE).all():
-        raise InputError("the result has a value that is NaN or out of range; take that row out")
     frames = rows[:, 0] - (first_frame or 0)
-    if (frames < 0).any() or (frames != np.floor(frames)).any():
+    if (frames != np.floor(frames).clip(0, MAX_FRAME)).any():
         raise InputError(f"the result's frames are not whole numbers from {first_frame or 0}; put them first")
     if (
         first_frame is None

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from numpy.typing import ArrayLike
 
 from tracker.errors import InputError
-from tracker.evaluation.inputs import Job, check_length, checked_rows, is_path, list_jobs
+from tracker.evaluation.inputs import Job, check_length, checked_rows, is_json, is_path, list_jobs
 from tracker.evaluation.scorer import Scorer
 from tracker.evaluation.scores import Scores
 from tracker.files import StrPath
@@ -42,6 +42,8 @@ def evaluate(
     named after each sequence, the rows of `track_sequence`, or a mapping from names to files or rows.
     `rules` is as in `read_truth`. `first_frame` says whether the result counts frames from 0 or 1.
     """
+    if is_json(truth):
+        raise InputError(f"{truth} is taken for COCO JSON, which holds no tracks; add --detections")
     jobs = list_jobs(truth, result)
     with ThreadPoolExecutor(min(os.cpu_count() or 1, MAX_THREADS)) as threads:
         sequences = dict(threads.map(lambda job: (job.name, _score(job, rules, first_frame)), jobs))

@@ -3,6 +3,7 @@
 import codecs
 import json
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,13 +13,16 @@ import polars as pl
 from tracker.errors import InputError
 from tracker.files import StrPath
 from tracker.formats.columns import MOT_COLUMNS, roles_from_header
-from tracker.formats.layout import Layout, find_layout
+from tracker.formats.layout import NUMBER, Layout, find_layout
 
 MAX_FILE_BYTES = 4 << 30
 HEAD_BYTES = 1 << 16
 MAX_TITLE_LINES = 200
 MAX_JSON_NESTING = 200
 NAMED = ("class", "class_name")  # The columns that may hold words.
+WHOLE = ("frame", "id", "class", "z")
+# Without such a number, a comma between semicolons may be a mark of thousands.
+PLAIN_DECIMAL_COMMA = re.compile(r";0,\d|\d,(\d\d?|\d{4,});")
 SURPLUS, LINE = "surplus", "line"
 PARSE_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
 
@@ -42,7 +46,13 @@ class Cells:
         if faulty.any():
             row = self.columns.filter(faulty).row(0, named=True)
             value = row[role]
-            shown = f"{value:.12g}" if isinstance(value, float) else repr(value)[:40] if value else "empty"
+            shown = (
+                f"{value:.12g}"
+                if isinstance(value, float)
+                else "empty"
+                if value is None
+                else repr(value)[:40]
+            )
             raise InputError(f"{self.name}, line {row[LINE]}: {role} is {shown}, {problem}")
 
 
@@ -78,33 +88,37 @@ def read_cells(path: StrPath) -> Cells:
 
 
 def _read_delimited(name: str, content: bytes, head: str) -> Cells:
-    layout = find_layout(head.replace("\r", "").split("\n")[:MAX_TITLE_LINES], name)
+    lines = head.replace("\r", "").split("\n", MAX_TITLE_LINES)[:MAX_TITLE_LINES]
+    layout = find_layout(lines, name)
     if layout.separator == " " and re.search(r"(?m)^ |  ", head):
         content = re.sub(rb"(?m)^ +|(?<= ) +", b"", content)
-    # Semicolons come with decimal commas, and then a point may be a mark of thousands.
-    semicolons = layout.separator == ";"
-    if not semicolons or ("." not in head and re.search(r";0,\d|\d,\d\d?;", head) and b"." not in content):
-        try:
-            columns = _parse(content, layout, as_text=False)
+    if layout.separator != ";" or (b"." not in content and PLAIN_DECIMAL_COMMA.search(head)):
+        with suppress(*PARSE_ERRORS):
+            columns = _parse(content, layout, _likely_types(lines[layout.skipped_lines :], layout))
             too_long = columns.drop_in_place(SURPLUS).count()
-            if not too_long and not any(
-                column.has_nulls() for column in columns if column.name != "class_name"
-            ):
+            if not too_long and not any(each.has_nulls() for each in columns if each.name != "class_name"):
                 return Cells(name, columns, layout.header)
-        except PARSE_ERRORS:
-            pass
-    return _tidy(Cells(name, _parse(content, layout, as_text=True), layout.header), layout)
+    return _tidy(Cells(name, _parse(content, layout, {}), layout.header), layout)
 
 
-def _parse(content: bytes, layout: Layout, as_text: bool) -> pl.DataFrame:
-    """One more column than the table has catches the rows that are too long."""
+def _likely_types(lines: list[str], layout: Layout) -> dict[str, type[pl.DataType]]:
+    """By the first row. Whole numbers parse faster and need no check; a wrong guess costs only time."""
+    cells = dict(enumerate(lines[0].split(layout.separator))) if lines else {}
+    types: dict[str, type[pl.DataType]] = {SURPLUS: pl.Int8}
+    for role, position in layout.roles.items():
+        cell = cells.get(position, "").strip(' "')
+        if role in WHOLE and cell.removeprefix("-").isdigit():
+            types[role] = pl.Int32
+        elif role not in NAMED or (role == "class" and NUMBER.fullmatch(cell)):
+            types[role] = pl.Float64
+    return types
+
+
+def _parse(content: bytes, layout: Layout, types: dict[str, type[pl.DataType]]) -> pl.DataFrame:
+    """As text, where `types` has none. One more column than the table has catches rows that are too long."""
     roles = {position: role for role, position in layout.roles.items()} | {layout.width: SURPLUS}
-    schema = {
-        roles.get(position, f"unused {position}"): pl.String
-        if as_text or roles.get(position) in (None, "class_name", SURPLUS)
-        else pl.Float64
-        for position in range(layout.width + 1)
-    }
+    names = [roles.get(position, f"unused {position}") for position in range(layout.width + 1)]
+    schema = {name: types.get(name, pl.String) for name in names}
     table = pl.scan_csv(
         content,
         has_header=False,
@@ -146,7 +160,7 @@ def _tidy(cells: Cells, layout: Layout) -> Cells:
 
 
 def _to_numbers(cells: Cells, separator: str) -> Cells:
-    roles = [role for role in cells.columns.columns if role not in (LINE, *NAMED)]
+    roles = [role for role in cells.columns.columns if role != LINE and not (cells.header and role in NAMED)]
     numbers = cells.columns.select(pl.col(roles).cast(pl.Float64, strict=False))
     if separator == ";" or any(column.has_nulls() for column in numbers):
         numbers = cells.columns.select(_plain_digits(cells, roles, separator).cast(pl.Float64, strict=False))

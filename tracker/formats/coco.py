@@ -75,7 +75,7 @@ def _columns(name: str, whole: _DataSet) -> Coco:
     if not (sound.all() and np.isfinite(scores).all()):
         number = (sound.all(axis=1) & np.isfinite(scores)).argmin() + 1
         raise InputError(
-            f"{name}, annotation {number}: no score, a negative size or a number out of range; mend or delete it"
+            f"{name}, annotation {number}: no score, a negative size or a huge number; mend or delete it"
         )
     corners[:, 2:] += corners[:, :2]
     images = {image.id: image.file_name for image in whole.images}

@@ -12,6 +12,7 @@ from tracker.formats.cells import Cells, read_cells
 from tracker.formats.table import (
     NOT_GIVEN,
     Classes,
+    as_rows,
     in_frame_order,
     read_classes,
     read_corners,
@@ -41,13 +42,8 @@ def detections_in(cells: Cells, frames: np.ndarray) -> tuple[np.ndarray, Classes
     corners, scores = read_corners(cells), read_scores(cells)
     _check_scores(cells, scores)
     classes = read_classes(cells)
-    columns = [
-        frames,
-        *corners,
-        scores,
-        np.zeros(len(frames)) if classes.numbers is None else classes.numbers,
-    ]
-    return in_frame_order(np.stack(columns, axis=1)), classes
+    rows = as_rows([frames, *corners, scores, 0 if classes.numbers is None else classes.numbers])
+    return in_frame_order(rows), classes
 
 
 def _check_scores(cells: Cells, scores: np.ndarray) -> None:

@@ -65,7 +65,7 @@ def _is_row(cells: list[str]) -> bool:
     if cells == [str(position) for position in range(len(cells))]:
         return False  # How pandas heads columns that have no names.
     numbers = [bool(NUMBER.fullmatch(cell)) for cell in cells]
-    return not cells[0].startswith("#") and (sum(numbers) >= 4 or (len(cells) > 1 and all(numbers)))
+    return not cells[0].startswith("#") and (sum(numbers) >= 4 or numbers[:2] == [True, True])
 
 
 def _could_be_header(cells: list[str]) -> bool:
@@ -80,4 +80,6 @@ def _mot_layout(cells: list[str], separator: str, skipped_lines: int, where: str
             f" (frame,id,x,y,width,height,score,...); {HEADER_ADVICE}"
         )
     roles = {role: position for position, role in enumerate(MOT_COLUMNS[: len(cells)])}
+    if "z" in roles:
+        del roles["visibility"]  # Of ten columns, the ninth is never read.
     return Layout(separator, skipped_lines, len(cells), roles, [])

@@ -1,11 +1,13 @@
 """A table's cells as frames, boxes, ids, scores and classes, checked so that none is misread."""
 
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
+from numpy.typing import ArrayLike
 
 from tracker.errors import InputError
 from tracker.formats.cells import NAMED, Cells
@@ -17,6 +19,8 @@ MAX_ID = 2**53 - 1  # Larger whole numbers would merge as floats.
 MAX_CLASS = 2**31 - 1
 MAX_COORDINATE = 1e12
 NOT_GIVEN = -1
+FEWEST_TO_JUDGE = 10
+BLOCK_ROWS = 8192
 
 
 class Classes(NamedTuple):
@@ -56,8 +60,8 @@ def read_corners(cells: Cells) -> list[np.ndarray]:
 
 def read_scores(cells: Cells) -> np.ndarray:
     """1 where the file gives none, which MOT text says with -1."""
-    if "score" not in cells or (cells["score"] == NOT_GIVEN).all():
-        return np.ones(len(cells.columns))
+    if "score" not in cells or _is_not_given(cells, "score"):
+        return np.broadcast_to(1.0, len(cells.columns))
     return _bounded(cells, "score")
 
 
@@ -67,25 +71,22 @@ def read_classes(cells: Cells) -> Classes:
     for role in NAMED:
         if role not in cells or not cells.columns[role].count():
             continue
-        parsed = cells.columns[role].cast(pl.Float64, strict=False)
-        if cells.columns[role].dtype == pl.Float64:
+        if cells.columns[role].dtype != pl.String:
             numbers = cells
-        elif numbers is None and parsed.count() == cells.columns[role].count():
+            continue
+        parsed = cells.columns[role].cast(pl.Float64, strict=False)
+        if numbers is None and parsed.count() == cells.columns[role].count():
             numbers = replace(cells, columns=cells.columns.with_columns(parsed.alias("class")))
-        elif cells.header and (role == "class_name" or 2 * parsed.count() < len(parsed)):
+        elif role == "class_name" or 2 * parsed.count() < len(parsed):
             names = cells.columns[role].str.strip_chars()
         else:
-            cells.refuse(
-                parsed.is_null(),
-                role,
-                "not a number" + ("; mend it" if cells.header else f"; {HEADER_ADVICE}"),
-            )
+            cells.refuse(parsed.is_null(), role, "but most classes are numbers; mend or delete the line")
     if numbers is None:
         return Classes(None, {}) if names is None else _number_names(cells, names)
     numbers.refuse(
         numbers.columns["class"].is_null(), "class", "but other rows have one; mend or delete the line"
     )
-    if (numbers["class"] == NOT_GIVEN).all() or _has_world_position(numbers):
+    if _is_not_given(numbers, "class") or _has_world_position(numbers):
         return Classes(None, {})
     classes = _whole_numbers(numbers, "class", 0, MAX_CLASS)
     if names is None or not names.count():
@@ -97,6 +98,34 @@ def read_classes(cells: Cells) -> Classes:
 def class_key(name: str) -> str:
     """What the spellings of one class have in common."""
     return unicodedata.normalize("NFKC", name).casefold()
+
+
+def as_rows(columns: Sequence[np.ndarray | float]) -> np.ndarray:
+    """Side by side as float64, a block at a time so that each row is written while it is in the cache."""
+    arrays = np.broadcast_arrays(*columns)
+    rows = np.empty((len(arrays[0]), len(arrays)))
+    for start in range(0, len(rows), BLOCK_ROWS):
+        block = slice(start, start + BLOCK_ROWS)
+        for position, array in enumerate(arrays):
+            rows[block, position] = array[block]
+    return rows
+
+
+def rows_from_memory(rows: ArrayLike, widths: tuple[int, ...], expected: str) -> np.ndarray:
+    """A caller's rows as finite float64, of one of `widths`."""
+    try:
+        array = np.asarray(rows, np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"the rows are not a table of numbers; give {expected}") from error
+    if array.shape == (0,):
+        return array.reshape(0, widths[0])
+    if array.ndim != 2 or array.shape[1] not in widths:
+        raise InputError(f"the rows have shape {array.shape}; give {expected}")
+    if not np.isfinite(array).all():
+        raise InputError(
+            f"row {np.isfinite(array).all(axis=1).argmin()} has a NaN or an infinity; take it out"
+        )
+    return array
 
 
 def in_frame_order(rows: np.ndarray) -> np.ndarray:
@@ -117,7 +146,15 @@ def _number_names(cells: Cells, names: pl.Series) -> Classes:
 
 def _has_world_position(cells: Cells) -> bool:
     """In MOT text of ten columns, the last three are a position unless the tenth is -1."""
-    return "z" in cells and bool((cells["z"] != NOT_GIVEN).any() or (cells["class"] % 1).any())
+    return "z" in cells and (not _is_not_given(cells, "z") or bool(_fractional(cells["class"]).any()))
+
+
+def _is_not_given(cells: Cells, role: str) -> bool:
+    return (cells.columns[role] == NOT_GIVEN).all()
+
+
+def _fractional(values: np.ndarray) -> np.ndarray:
+    return values != np.floor(values)
 
 
 def _bounded(cells: Cells, role: str) -> np.ndarray:
@@ -130,7 +167,7 @@ def _bounded(cells: Cells, role: str) -> np.ndarray:
 def _whole_numbers(cells: Cells, role: str, lowest: int, highest: int) -> np.ndarray:
     values = cells[role]
     cure = "mend or delete the line" if cells.header else f"if this is not MOT text, {HEADER_ADVICE}"
-    faulty = (values != np.floor(values)) | (values < lowest) | (values > highest)
+    faulty = _fractional(values) | (values < lowest) | (values > highest)
     cells.refuse(faulty, role, f"not a whole number from {lowest} to {highest}; {cure}")
     return values
 
@@ -138,8 +175,13 @@ def _whole_numbers(cells: Cells, role: str, lowest: int, highest: int) -> np.nda
 def _check_is_mot(cells: Cells, x: np.ndarray, y: np.ndarray, width: np.ndarray, height: np.ndarray) -> None:
     """Without a header, only the values can show that the columns are not frame, id, x, y, width, height."""
     read_ids(cells)
-    if height.max() <= 1 and width.min() > 2:
+    if height[0] <= 1 and height.max() <= 1 and width.min() > 2:
         cells.refuse(height <= 1, "height", f"more like a score, so this is not MOT text; {HEADER_ADVICE}")
-    if len(x) >= 10 and (width > x).all() and (height > y).all() and (width - x).std() < width.std() / 2:
+    if (
+        len(x) >= FEWEST_TO_JUDGE
+        and (width > x).all()
+        and (height > y).all()
+        and (width - x).std() < width.std() / 2
+    ):
         problem = f"and in every row it looks like a corner, which MOT text does not hold; {HEADER_ADVICE}"
         cells.refuse(width > x, "width", problem)

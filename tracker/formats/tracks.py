@@ -16,12 +16,14 @@ from tracker.files import StrPath, replacing
 from tracker.formats.cells import Cells, read_cells
 from tracker.formats.spreadsheet import as_text
 from tracker.formats.table import (
+    as_rows,
     in_frame_order,
     read_classes,
     read_corners,
     read_frames,
     read_ids,
     read_scores,
+    rows_from_memory,
 )
 
 ClassNames = Sequence[str] | Mapping[int, str]
@@ -45,12 +47,7 @@ def check_track_path(path: StrPath) -> str:
 
 def as_track_rows(rows: ArrayLike) -> np.ndarray:
     """The result of `track_sequence`, checked."""
-    array = np.asarray(rows, np.float64)
-    if array.shape == (0,):
-        return array.reshape(0, len(ROW_COLUMNS))
-    if array.ndim != 2 or array.shape[1] != len(ROW_COLUMNS):
-        raise InputError(f"tracks have shape {array.shape}; give (R, 9) rows of {', '.join(ROW_COLUMNS)}")
-    return array
+    return rows_from_memory(rows, (len(ROW_COLUMNS),), f"(R, 9) rows of {', '.join(ROW_COLUMNS)}")
 
 
 def write_tracks(path: StrPath, rows: ArrayLike, fps: float = 30, class_names: ClassNames = ()) -> None:
@@ -70,9 +67,9 @@ def read_tracks(path: StrPath, first_frame: int | None = None) -> np.ndarray:
 
 
 def tracks_in(cells: Cells, frames: np.ndarray) -> np.ndarray:
-    classes, zeros = read_classes(cells).numbers, np.zeros(len(frames))
     columns = [frames, *read_corners(cells), read_ids(cells), read_scores(cells)]
-    return in_frame_order(np.stack([*columns, zeros if classes is None else classes, zeros - 1], axis=1))
+    classes = read_classes(cells).numbers
+    return in_frame_order(as_rows([*columns, 0 if classes is None else classes, -1]))
 
 
 class TrackWriter:

@@ -9,7 +9,7 @@ import numpy as np
 from tracker.errors import InputError, unknown
 from tracker.files import StrPath
 from tracker.formats.cells import Cells, read_cells
-from tracker.formats.table import NOT_GIVEN, read_classes, read_corners, read_frames, read_ids
+from tracker.formats.table import NOT_GIVEN, as_rows, read_classes, read_corners, read_frames, read_ids
 
 PEDESTRIAN, CROWD = 1, 13  # MOTChallenge's first class and its last
 # A person on a vehicle, a static person, a distractor, a reflection; MOT20 adds unpowered vehicles.
@@ -50,7 +50,7 @@ def read_truth(path: StrPath, rules: str = "auto") -> Truth:
     cells = read_cells(path)
     frames, first_frame = read_frames(cells, None)
     ids = read_ids(cells) if "id" in cells else np.full(len(frames), NOT_GIVEN)
-    boxes = np.stack(read_corners(cells), axis=1)
+    boxes = as_rows(read_corners(cells))
     flag = "consider" if "consider" in cells else "score"
     scored = cells[flag] != 0 if flag in cells else np.ones(len(frames), bool)
     classes, names, names_only = read_classes(cells)
