@@ -13,22 +13,29 @@ LINE_COLOUR: Colour = (60, 210, 255)
 ZONE_COLOUR: Colour = (240, 190, 80)
 ALARM_COLOUR: Colour = (70, 70, 240)
 _TINT = 0.18
+_MOST_SMOOTHED = 20  # Smooth outlines take several times as long.
 
 
 def draw_regions(image: np.ndarray, analytics: Analytics, mirrored: bool = False) -> None:
     """Draw on `image` itself. A zone shows how many are in it and the longest stay, in red once too long."""
-    labels = []
+    labels, outlines, occupied = [], [], []
     for zone, stays in zip(analytics.zones, analytics.occupants().values(), strict=True):
+        corners = _pixels(mirror(zone.points) if mirrored else zone.points, *image.shape[:2])
         longest = max(stays.values(), default=0)
         colour = ALARM_COLOUR if zone.dwell and longest >= zone.dwell else ZONE_COLOUR
-        corner = _draw_zone(
-            image, mirror(zone.points) if mirrored else zone.points, colour, tinted=bool(stays)
-        )
+        outlines.append((corners, colour))
+        occupied += outlines[-1:] if stays else ()
+        y, x = min(corners[:, ::-1].tolist())
         labels.append(
-            (f"{zone.name}  {len(stays)}" + (f" · {longest:.0f} s" if stays else ""), corner, colour)
+            (f"{zone.name}  {len(stays)}" + (f" · {longest:.0f} s" if stays else ""), (x, y), colour)
         )
+    if occupied:
+        _tint(image, occupied)
+    style = cv2.LINE_AA if len(analytics.zones) + len(analytics.lines) <= _MOST_SMOOTHED else cv2.LINE_8
+    for corners, colour in outlines:
+        cv2.polylines(image, [corners], True, colour, line_width(image), style)
     for line, total in zip(analytics.lines, analytics.totals().values(), strict=True):
-        corner = draw_line(image, mirror(line.points) if mirrored else line.points)
+        corner = draw_line(image, mirror(line.points) if mirrored else line.points, style)
         labels.append((f"{line.name}  in {total['in']} · out {total['out']}", corner, LINE_COLOUR))
     for text, corner, colour in labels:
         draw_label(image, text, corner, colour)
@@ -39,29 +46,25 @@ def mirror(points: Points) -> Points:
     return tuple((1 - x, y) for x, y in reversed(points))
 
 
-def draw_line(image: np.ndarray, points: Points) -> tuple[int, int]:
+def draw_line(image: np.ndarray, points: Points, style: int = cv2.LINE_AA) -> tuple[int, int]:
     """The line, with an arrow that points "in". Returns its upper end."""
     (x1, y1), (x2, y2) = _pixels(points, *image.shape[:2]).tolist()
     width = max(2, line_width(image))
-    cv2.line(image, (x1, y1), (x2, y2), LINE_COLOUR, width, cv2.LINE_AA)
+    cv2.line(image, (x1, y1), (x2, y2), LINE_COLOUR, width, style)
     reach = 1.5 * label_height(image) / max(1, np.hypot(x2 - x1, y2 - y1))
     x, y = (x1 + x2) // 2, (y1 + y2) // 2
     tip = round(x + reach * (y2 - y1)), round(y - reach * (x2 - x1))
-    cv2.arrowedLine(image, (x, y), tip, LINE_COLOUR, width, cv2.LINE_AA, tipLength=0.4)
+    cv2.arrowedLine(image, (x, y), tip, LINE_COLOUR, width, style, tipLength=0.4)
     return (x1, y1) if y1 <= y2 else (x2, y2)
 
 
-def _draw_zone(image: np.ndarray, points: Points, colour: Colour, tinted: bool) -> tuple[int, int]:
-    """Returns the zone's topmost corner."""
-    corners = _pixels(points, *image.shape[:2])
-    if tinted:
-        left, top, width, height = cv2.boundingRect(corners)
-        patch = image[top : top + height, left : left + width]
-        filled = cv2.fillPoly(patch.copy(), [corners], colour, offset=(-left, -top))
-        cv2.addWeighted(filled, _TINT, patch, 1 - _TINT, 0, patch)
-    cv2.polylines(image, [corners], True, colour, line_width(image), cv2.LINE_AA)
-    y, x = min(corners[:, ::-1].tolist())
-    return x, y
+def _tint(image: np.ndarray, zones: list[tuple[np.ndarray, Colour]]) -> None:
+    left, top, width, height = cv2.boundingRect(np.concatenate([corners for corners, _ in zones]))
+    patch = image[top : top + height, left : left + width]
+    filled = patch.copy()
+    for corners, colour in zones:
+        cv2.fillPoly(filled, [corners], colour, offset=(-left, -top))
+    cv2.addWeighted(filled, _TINT, patch, 1 - _TINT, 0, patch)
 
 
 @lru_cache(maxsize=4096)
