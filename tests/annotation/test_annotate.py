@@ -71,6 +71,16 @@ def test_images_match_the_labels_and_a_folder_of_them_is_a_clip(clip, tmp_path):
     ).read_text()
 
 
+def test_boxes_in_fractions_are_refused(clip, tmp_path):
+    assert "return pixels" in annotate(clip, tmp_path, detector=lambda image: [[0.1, 0.1, 0.5, 1]])[0].error
+
+
+def test_images_of_two_sizes_are_refused(tmp_path):
+    for name, side in (("1.png", 40), ("2.png", 60)):
+        cv2.imwrite(tmp_path / name, np.zeros((side, side, 3), np.uint8))
+    assert "changes its size at frame 1" in annotate(tmp_path, tmp_path / "out", detector=find_block)[0].error
+
+
 def test_detections_are_kept_by_the_content_of_video_and_detector(clip, tmp_path):
     stages = set()
 
@@ -145,6 +155,7 @@ def test_corrected_xml_is_the_truth_of_a_sequence(clip, tmp_path):
     [
         ({"formats": "labelstudio"}, "did you mean 'label-studio'"),
         ({"tolerance": 3}, "fraction of a box's size"),
+        ({"box_format": "xywh"}, "remove box_format"),
         ({"jobs": 0}, "1 or more"),
         ({"detector": "missing.onnx"}, "there is no model"),
         ({"detector": FIND_BLOCK, "classes": "blok"}, "did you mean 'block'"),

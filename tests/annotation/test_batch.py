@@ -11,7 +11,7 @@ from importlib.util import find_spec
 import pytest
 
 from tests.annotation.clips import FIND_BLOCK, contents, write_clip
-from tests.services import missing
+from tests.services import free_port, missing
 from tracker.annotation import annotate
 from tracker.annotation.clips import find_clips
 from tracker.annotation.options import FORMATS
@@ -98,6 +98,12 @@ def test_ray_gives_the_same_files(cli, clips, local_files, ray_environment, tmp_
     assert run_batch(cli, clips, tmp_path / "out", "--ray", address, env=ray_environment) == local_files
 
 
+def test_a_cluster_that_does_not_answer_is_refused_at_once(clips, tmp_path):
+    pytest.importorskip("ray")
+    with pytest.raises(InputError, match="no Ray cluster answers"):
+        annotate(clips, tmp_path, ray=f"127.0.0.1:{free_port()}")
+
+
 def test_a_worker_that_dies_loses_only_its_own_clip(clips, tmp_path):
     (tmp_path / "fatal.py").write_text(
         "import os\ndef find(image): return os._exit(9) if image[:, 12].any() else []"
@@ -132,6 +138,8 @@ def test_each_clip_takes_its_own_file_from_a_folder_of_detections(clips, tmp_pat
     assert "0 detections files for two" in two.error
     with pytest.raises(InputError, match="only one of 2 clips"):
         annotate(tmp_path, tmp_path / "out", detections=tmp_path / "one.txt")
+    with pytest.raises(InputError, match="2 clips would take the detections named clip"):
+        annotate([clips / "east", clips / "west"], tmp_path / "out", detections=tmp_path)
 
 
 def test_no_two_clips_share_a_folder_in_one_run_or_across_runs(tmp_path):

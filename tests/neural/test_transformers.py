@@ -37,8 +37,7 @@ def test_a_model_without_a_trained_head_is_refused(transformers, tmp_path):
         load_detector(f"hf:{tmp_path}")
 
 
-def test_detr_finds_the_car_ahead(shared, transformers):
+def test_detr_finds_a_car_on_the_motorway(shared, transformers):
     frame = next(iter(open_video(shared / "videos/dashcam-solidWhiteRight.mp4")))
-    best = load_detector("hf:facebook/detr-resnet-50", "car")(frame.image)[0]
-    assert best[4] > 0.9
-    assert iou(best[:4], [0, 0, 1, 1]) > 0.8
+    cars = load_detector("hf:facebook/detr-resnet-50", "car")(frame.image)
+    assert iou(cars[cars[:, 4] > 0.9, :4], [356, 303, 390, 326]).max() > 0.8

@@ -1,6 +1,7 @@
 """`annotate`: a batch of clips, from their names to their outcomes."""
 
 import os
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -56,10 +57,8 @@ def annotate(
     if jobs is not None and jobs < 1:
         raise InputError(f"jobs is {jobs}; give 1 or more")
     clips = find_clips([sources] if isinstance(sources, str | os.PathLike) else sources, folder)
-    if len(clips) > 1 and (given := options.settings.detections) and not given.is_dir():
-        raise InputError(
-            f"{given} can fit only one of {len(clips)} clips; give a folder with a file for each"
-        )
+    if options.settings.detections:
+        _check_a_file_each(clips, options.settings.detections)
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -82,6 +81,18 @@ def _pinned(settings: RunSettings) -> RunSettings:
     return settings.model_copy(
         update={"detector": detector, "detections": detections and detections.absolute()}
     )
+
+
+def _check_a_file_each(clips: list[Clip], detections: Path) -> None:
+    if len(clips) > 1 and not detections.is_dir():
+        raise InputError(
+            f"{detections} can fit only one of {len(clips)} clips; give a folder with a file for each"
+        )
+    for name, count in Counter(clip.name for clip in clips).items():
+        if count > 1:
+            raise InputError(
+                f"{count} clips would take the detections named {name}; annotate them one by one"
+            )
 
 
 def _run(

@@ -18,6 +18,7 @@ _LONGEST_NAME = 200  # Bytes, within every file system's limit.
 
 class Clip(NamedTuple):
     source: Path
+    name: str  # Its path below the folder that it was found in, without a suffix.
     folder: Path
 
     def claim_folder(self) -> None:
@@ -29,22 +30,25 @@ class Clip(NamedTuple):
 
 def find_clips(sources: Iterable[StrPath], output: Path) -> list[Clip]:
     """A clip keeps the folder that an earlier run gave it, and else gets the plainest name that is free."""
-    names: dict[Path, list[str]] = {}
+    names: dict[Path, str] = {}
+    choices: dict[Path, list[str]] = {}
     for given in sources:
         root = Path(os.path.abspath(given))  # noqa: PTH100  A link keeps its own name.
         for path in _clips_in(root):
             below = path.relative_to(root.parent if path == root else root)
-            names.setdefault(path.resolve(), _names_for(path, below))
+            name = (below.parent / (path.name if path.is_dir() else path.stem)).as_posix()
+            names.setdefault(path.resolve(), name)
+            choices.setdefault(path.resolve(), _folder_names(path, name.replace("/", "-")))
     existing = list(output.glob("*"))
     owned = {_owner(folder): folder for folder in sorted(existing)}
-    wanted = Counter(name.casefold() for source in names.keys() - owned for name in set(names[source]))
+    wanted = Counter(name.casefold() for source in names.keys() - owned for name in set(choices[source]))
     wanted.update(folder.name.casefold() for folder in existing)
 
     def free_folder(source: Path) -> Path:
-        free = (name for name in names[source] if wanted[name.casefold()] == 1)
-        return output / next(free, names[source][-1])
+        free = (name for name in choices[source] if wanted[name.casefold()] == 1)
+        return output / next(free, choices[source][-1])
 
-    return [Clip(source, owned.get(source) or free_folder(source)) for source in names]
+    return [Clip(source, name, owned.get(source) or free_folder(source)) for source, name in names.items()]
 
 
 def _clips_in(root: Path) -> list[Path]:
@@ -67,8 +71,7 @@ def _files_in(root: Path, suffixes: frozenset[str]) -> Iterator[Path]:
                 yield Path(folder, name)
 
 
-def _names_for(path: Path, below: Path) -> list[str]:
-    stem = "-".join((*below.parent.parts, path.name if path.is_dir() else path.stem))
+def _folder_names(path: Path, stem: str) -> list[str]:
     digest = hashlib.sha256(bytes(path.resolve())).hexdigest()[:8]
     names = [stem, f"{path.parent.name}-{stem}", f"{stem}-{path.suffix[1:]}", f"{stem}-{digest}"]
     return [os.fsencode(name)[-_LONGEST_NAME:].decode(errors="ignore") for name in names]

@@ -42,7 +42,7 @@ class Outcome:
 def run_job(clip: Clip, options: Options, progress: Progress = lambda video, task: video) -> Outcome:
     try:
         video = open_video(clip.source, options.settings.fps)
-        tracks = ClipTracker(video, options, progress).track()
+        tracks = ClipTracker(video, options, progress).track(clip.name)
         outputs = Outputs(clip.folder, video, tracks, options, progress)
         clip.claim_folder()
         outputs.write()

@@ -26,6 +26,8 @@ class Options:
         for name in self.formats or [""]:
             if name not in FORMATS:
                 raise unknown("format", name, FORMATS)
+        if self.settings.for_tracker().get("box_format", "xyxy") != "xyxy":
+            raise InputError("annotate takes boxes as corners; remove box_format from the settings")
         if not 0 <= self.tolerance <= MAX_TOLERANCE:
             raise InputError(
                 f"tolerance is {self.tolerance:g}; give a fraction of a box's size, from 0 to {MAX_TOLERANCE}"

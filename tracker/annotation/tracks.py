@@ -1,6 +1,6 @@
 """One clip's refined tracks, from detections that are made once and kept."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -14,7 +14,8 @@ from tracker.detectors.classes import class_numbers, keep_classes
 from tracker.detectors.protocol import Detector, class_names_of
 from tracker.detectors.replay import Replay
 from tracker.errors import InputError, TrackerError
-from tracker.formats.keyframes import DETECTION_INDEX, FRAME, by_track, interpolate, span_ends
+from tracker.formats.keyframes import BOX, DETECTION_INDEX, FRAME, by_track, interpolate, span_ends
+from tracker.formats.sequences import DETECTIONS_FILE
 from tracker.formats.tracks import SUFFIXES
 from tracker.tracking.sequence import refine_sequence
 from tracker.video.camera_motion import CameraMotionEstimator
@@ -49,17 +50,19 @@ class ClipTracker:
     def _video_key(self) -> str:
         return fingerprint(files=self._video.files or [self._video.path])
 
-    def track(self) -> ClipTracks:
+    def track(self, name: str) -> ClipTracks:
         settings, every = self._settings, self._every
         if settings.detections:
             replay = Replay.load(
-                self._detections_file(settings.detections), self._video, None, settings.first_frame
+                _detections_file(settings.detections, name), self._video, None, settings.first_frame
             )
             scan = self._scan("reading", "times", lambda: lambda image: [])
             found, names = replay.rows, replay.class_names
         else:
             scan = self._detect()
             found, names = scan.rows, scan.class_names
+            if len(found) and abs(found[:, BOX]).max() <= 1:
+                raise InputError("the detector gives fractions of the frame; make it return pixels")
         indices = np.arange(scan.frames[-1, 0] + 1)
         steady = settings.fps or self._video.files
         times = indices / self._video.fps if steady else np.interp(indices, *scan.frames.T)
@@ -74,17 +77,6 @@ class ClipTracker:
         lost = max(self._video.frame_count, len(times)) - len(scan.frames)
         rows, joins = _spread(rows, every), joins * (1, every, every)
         return ClipTracks(rows, joins, times, found, dict(names), lost, every, self._video_key)
-
-    def _detections_file(self, given: Path) -> Path:
-        if not given.is_dir():
-            return given
-        stem = self._video.path.name if self._video.files else self._video.path.stem
-        files = [given / f"{stem}{suffix}" for suffix in (*SUFFIXES, "/det/det.txt")]
-        if len(found := list(filter(Path.is_file, files))) != 1:
-            raise InputError(
-                f"{given} has {len(found)} detections files for {stem}; put one there, as {stem}.csv"
-            )
-        return found[0]
 
     def _detect(self) -> Scan:
         name = self._settings.detector or "motion"
@@ -123,8 +115,30 @@ class ClipTracker:
         # The file's own times are kept, so that another --fps needs no new pass.
         video = open_video(self._video.path) if self._settings.fps and not self._video.files else self._video
         return scan_video(
-            self._progress(video, task), make, every=self._every, path=path, resumable=resumable
+            _of_one_size(self._progress(video, task), video),
+            make,
+            every=self._every,
+            path=path,
+            resumable=resumable,
         )
+
+
+def _detections_file(given: Path, name: str) -> Path:
+    if not given.is_dir():
+        return given
+    files = [given / f"{name}{suffix}" for suffix in (*SUFFIXES, f"/{DETECTIONS_FILE}")]
+    if len(found := list(filter(Path.is_file, files))) != 1:
+        raise InputError(
+            f"{given} has {len(found)} detections files for {name}; put one there, as {name}.csv"
+        )
+    return found[0]
+
+
+def _of_one_size(frames: Iterable[Frame], video: Video) -> Iterator[Frame]:
+    for frame in frames:
+        if frame.image.shape[:2] != (video.height, video.width):
+            raise InputError(f"{video.path} changes its size at frame {frame.index}; split it there")
+        yield frame
 
 
 def _spread(rows: np.ndarray, every: int) -> np.ndarray:

@@ -111,14 +111,15 @@ def _download(name: str) -> Path:
     from tracker.detectors.neural import first_line
 
     hub = import_extra("huggingface_hub", "onnx")
+    if name.count("/") < 2:
+        raise InputError(f"{name} names no file in a repository; write hf:OWNER/REPO/FILE.onnx")
+    owner, repository, file = name.removeprefix("hf:").split("/", 2)
     try:
-        owner, repository, file = name.removeprefix("hf:").split("/", 2)
         wanted = [file, f"{file}?data", f"{file[:-5]}.names", *_COMPANIONS]
         return Path(hub.snapshot_download(f"{owner}/{repository}", allow_patterns=wanted)) / file
     except (OSError, ValueError) as error:
         raise InputError(
-            f"cannot download {name} ({first_line(error)}); check the connection, "
-            "and the name against hf:OWNER/REPO/FILE.onnx"
+            f"cannot download {name} ({first_line(error)}); check the name and the connection"
         ) from error
 
 

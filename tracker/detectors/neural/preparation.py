@@ -1,7 +1,6 @@
 """A frame as a network was trained to see it: resized, padded, normalised and in planes."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal
 
 import cv2
@@ -54,15 +53,13 @@ class Preparation:
     def apply(self, image: np.ndarray, placement: Placement) -> np.ndarray:
         """(H, W, 3) BGR bytes -> (1, 3, h, w) float32."""
         (width, height), left, top = placement.content, placement.left, placement.top
-        planes = cv2.split(cv2.resize(image, placement.content))
+        planes = cv2.split(cv2.resize(image, placement.content))[:: -1 if self.rgb else 1]
         batch = np.empty((1, 3, *placement.canvas[::-1]), np.float32)
-        for plane, levels, out in zip(planes[:: -1 if self.rgb else 1], self._levels, batch[0], strict=True):
-            out[:top] = out[top + height :] = out[:, :left] = out[:, left + width :] = levels[PADDING_GREY]
-            cv2.LUT(plane, levels, out[top : top + height, left : left + width])
+        for plane, mean, deviation, out in zip(planes, self.mean, self.deviation, batch[0], strict=True):
+            gain, offset = self.scale / deviation, -mean / deviation
+            padding = gain * PADDING_GREY + offset
+            out[:top] = out[top + height :] = out[:, :left] = out[:, left + width :] = padding
+            # OpenCV's one way to convert, scale and shift in a single pass.
+            content = out[top : top + height, left : left + width]
+            cv2.addWeighted(plane, gain, plane, 0, offset, content, cv2.CV_32F)
         return batch
-
-    @cached_property
-    def _levels(self) -> np.ndarray:
-        """(3, 256): what each byte becomes in each plane."""
-        mean, deviation = np.array(self.mean)[:, None], np.array(self.deviation)[:, None]
-        return ((np.arange(256) * self.scale - mean) / deviation).astype(np.float32)

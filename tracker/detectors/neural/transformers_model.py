@@ -1,5 +1,7 @@
 """A detector on transformers: any model that `AutoModelForObjectDetection` loads."""
 
+import sys
+
 import cv2
 import numpy as np
 
@@ -16,6 +18,8 @@ class TransformersDetector:
         self._torch = import_extra("torch", "hf")
         transformers = import_extra("transformers", "hf")
         transformers.logging.set_verbosity_error()
+        if not sys.stderr.isatty():
+            transformers.logging.disable_progress_bar()
         try:
             self._processor = transformers.AutoImageProcessor.from_pretrained(name, trust_remote_code=False)
             model, report = transformers.AutoModelForObjectDetection.from_pretrained(
@@ -26,8 +30,9 @@ class TransformersDetector:
                 f"cannot load hf:{name} ({first_line(error)}); name an object-detection model "
                 "on huggingface.co as hf:OWNER/MODEL, or its folder as hf:PATH"
             ) from error
-        if missing := sorted(report["missing_keys"]):  # transformers would fill these with random numbers.
-            raise InputError(f"hf:{name} has no weights for {missing[0]}; name a trained detection model")
+        box_weights = {key for key in model.state_dict() if "bbox" in key}
+        if box_weights and box_weights <= set(report["missing_keys"]):  # transformers made up random ones.
+            raise InputError(f"hf:{name} has no weights for boxes; name a trained detection model")
         self._model = model.to(self._torch.accelerator.current_accelerator(check_available=True) or "cpu")
         self.class_names = dict(model.config.id2label)
 
