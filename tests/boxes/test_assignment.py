@@ -9,6 +9,8 @@ from scipy.optimize import linear_sum_assignment
 
 from tests.boxes.reference import best_pairs, greedy_pairs
 from tracker import InputError, assign
+from tracker.boxes import assignment
+from tracker.kernels.cost_matrix import SMALL
 
 COSTS = arrays(
     float,
@@ -40,9 +42,11 @@ def test_greedy_equals_sorting_every_pair(cost, max_cost):
     assert pairs_of(assign(cost, max_cost, "greedy")) == greedy_pairs(cost, max_cost)
 
 
-@pytest.mark.parametrize("shape", [(70, 70), (45, 90), (90, 45)])
-@pytest.mark.parametrize("share", [0.015, 0.028, 0.05, 0.3, 1.0])
-def test_both_matchers_at_every_density(shape, share):
+@pytest.mark.parametrize("shape", [(SMALL, SMALL), (50, 50), (30, 60), (60, 30)])
+@pytest.mark.parametrize("share", [0.02, 0.04, 0.1, 1.0])
+@pytest.mark.parametrize("on_graph", [False, True])
+def test_every_solver_at_every_density(shape, share, on_graph, monkeypatch):
+    monkeypatch.setattr(assignment, "SPARSE", float(on_graph))
     rng = np.random.default_rng(0)
     for levels in (4, 2**40):
         cost = np.where(rng.random(shape) < share, rng.integers(-levels, levels, shape) / levels, 2.0)
@@ -83,6 +87,14 @@ def test_the_largest_floats_do_not_overflow():
     assert pairs_of(assign(cost * sys.float_info.max)) == pairs_of(linear_sum_assignment(cost))
 
 
+def test_greedy_follows_the_longest_chain():
+    """Each row's favourite column prefers the next row."""
+    cost = np.full((SMALL, SMALL), np.inf)
+    steps = np.arange(2 * SMALL - 1)
+    cost[(steps + 1) // 2, steps // 2] = -steps
+    assert pairs_of(assign(cost, matcher="greedy")) == greedy_pairs(cost)
+
+
 def test_an_empty_list_gives_no_pairs():
     assert pairs_of(assign([])) == []
 
@@ -95,6 +107,7 @@ def test_an_empty_list_gives_no_pairs():
         (([[1, 2], [3]],), "rows of equal length"),
         (([[1, np.nan]],), r"cost\[0, 1\] is nan; use math.inf"),
         (([[1, np.nan]], 0.5, "greedy"), "is nan"),
+        ((np.full((60, 60), np.nan),), "is nan"),
         (([[-np.inf]],), "is -inf"),
         (([[1]], np.nan), "max_cost must be a number"),
         (([[1]], "greedy"), "max_cost must be a number"),

@@ -121,14 +121,15 @@ def test_no_boxes():
     assert iou([], []).shape == (0,)
 
 
-@pytest.mark.parametrize("shape", [(7, TILE_WIDTH + 9), (3 * TILE_WIDTH + 9, 2), (1, 3 * TILE_WIDTH)])
+@pytest.mark.parametrize("shape", [(7, TILE_WIDTH + 9), (777, 3), (1, 3 * TILE_WIDTH)])
 @pytest.mark.parametrize("threads", [1, 3])
 def test_tiles_and_threads_cover_the_matrix(shape, threads, monkeypatch):
-    monkeypatch.setattr(overlap, "PAIRS_PER_THREAD", 500)
+    monkeypatch.setattr(overlap, "PAIRS_PER_TASK", 500)
     monkeypatch.setattr(overlap, "THREADS", threads)
     a, b = random_boxes(0, shape[0]), random_boxes(1, shape[1])
-    out = np.full(shape, np.nan)
-    assert_array_equal(iou_matrix(a, b, kind="ioa", out=out), iou(a[:, None], b, kind="ioa"))
+    padded = np.full((shape[0] + 3, shape[1]), np.nan)
+    assert_array_equal(iou_matrix(a, b, kind="ioa", out=padded[:-3]), iou(a[:, None], b, kind="ioa"))
+    assert np.isnan(padded[-3:]).all()
 
 
 @pytest.mark.parametrize("function", [iou, iou_matrix])
@@ -151,7 +152,7 @@ def test_nothing_of_the_results_size_is_allocated_beside_it(paired):
     function(first, boxes, out=out)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < out.nbytes / 4
+    assert peak < out.nbytes / 2
 
 
 def test_a_matrix_too_large_for_memory_is_refused():

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.optimize import linear_sum_assignment
 
-from tests.boxes.reference import greedy_pairs
+from tests.boxes.reference import best_pairs, greedy_pairs
 from tracker.kernels.assignment import GREEDY, HUNGARIAN, UNMATCHED, new_graph, solve
 from tracker.kernels.compiler import kernel
 
@@ -43,6 +43,14 @@ def test_hungarian_total_equals_scipys(levels):
         total = sum(cost[pair] for pair in pairs) + unmatched_cost * (len(cost) - len(pairs))
         padded = np.hstack([cost, np.full((len(cost), len(cost)), unmatched_cost)])
         assert total == pytest.approx(padded[linear_sum_assignment(padded)].sum(), abs=1e-9)
+
+
+@pytest.mark.parametrize("levels", [3, 10, 2**40])
+def test_an_infinite_unmatched_cost_gives_the_most_pairs(levels):
+    rng, graph = np.random.default_rng(levels), new_graph(25, 25, 625)
+    for cost in problems(rng, levels):
+        pairs = solved(graph, cost, np.inf, HUNGARIAN, rng)
+        assert (len(pairs), sum(cost[pair] for pair in pairs)) == pytest.approx(best_pairs(cost), abs=1e-9)
 
 
 @pytest.mark.parametrize("levels", [3, 10, 2**40])

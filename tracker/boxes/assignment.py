@@ -1,27 +1,33 @@
 """One-to-one assignment from a matrix of costs."""
 
-import math
 import sys
 from collections.abc import Callable
 from functools import cache
-from typing import Any
+from math import inf
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy import empty
 
 from tracker.boxes.inputs import INT64, as_floats, as_number
 from tracker.errors import InputError, unknown
-from tracker.kernels.assignment import MATCHERS, new_graph
+from tracker.kernels.assignment import GREEDY, MATCHERS, new_graph
 from tracker.kernels.compiler import bind
-from tracker.kernels.cost_matrix import SCRATCH_ROWS, UNUSABLE, count_allowed, match_in_full, match_on_graph
+from tracker.kernels.cost_matrix import (
+    SMALL,
+    UNUSABLE,
+    count_allowed,
+    match_in_full,
+    match_on_graph,
+    match_small,
+)
+from tracker.kernels.dense_assignment import SCRATCH_ROWS
 
-SPARSE = 1 / 32  # With a smaller share of pairs allowed, the graph is quicker than the full matrix,
-SMALL = 1000  # unless there are so few pairs that allocating it is the main cost.
+SPARSE = 1 / 64  # With a smaller share of pairs allowed, the graph is quicker than the full matrix.
 _LARGEST_FLOAT = sys.float_info.max
 
 
-def assign(
-    cost: Any, max_cost: float = math.inf, matcher: str = "hungarian"
-) -> tuple[np.ndarray, np.ndarray]:
+def assign(cost: Any, max_cost: float = inf, matcher: str = "hungarian") -> tuple[np.ndarray, np.ndarray]:
     """Pair the rows of `cost` (N, M) with its columns, each at most once. Returns `(rows, columns)`, by row.
 
     Pairs that cost more than `max_cost`, or infinitely much, are left out of the problem. Of the rest,
@@ -33,46 +39,61 @@ def assign(
         if cost.shape != (0,):
             raise InputError(f"cost has shape {cost.shape}, not (N, M); pass one matrix at a time")
         cost = cost.reshape(0, 0)
-    if type(max_cost) is not float or max_cost != max_cost:
-        max_cost = as_number(max_cost, "max_cost")
     if matcher not in MATCHERS:
         raise unknown("matcher", matcher, MATCHERS)
-    count, in_full, on_graph = _kernels()
-    limit = max_cost if max_cost < _LARGEST_FLOAT else _LARGEST_FLOAT
-    allowed = count(cost, limit)
-    if allowed == UNUSABLE:
-        return assign(*_scaled_down(cost, max_cost), matcher)
-
-    exact, (height, width) = matcher == "hungarian", cost.shape
+    limit = _LARGEST_FLOAT if max_cost is inf else min(as_number(max_cost, "max_cost"), _LARGEST_FLOAT)
+    height, width = cost.shape
     pairs = height if height < width else width
-    rows, columns = np.empty(pairs, INT64), np.empty(pairs, INT64)
-    transposed = exact and height > width  # A search for a column is slowest where there is none to find.
-    if transposed:
-        cost, height, width = np.ascontiguousarray(cost.T), width, height
-    if exact and (cost.size <= SMALL or allowed > SPARSE * cost.size):
-        shape = SCRATCH_ROWS, width
-        found = in_full(cost, limit, transposed, rows, columns, np.empty(shape), np.empty(shape, INT64))
-    else:
-        graph = new_graph(height, width, allowed)
-        found = on_graph(cost, limit, transposed, rows, columns, graph, MATCHERS.index(matcher))
-    return (rows, columns) if found == pairs else (rows[:found], columns[:found])
+    rows, columns = empty(pairs, INT64), empty(pairs, INT64)
+    match = _kernels().small if height <= SMALL and width <= SMALL else _match_large
+    found = match(cost, limit, MATCHERS.index(matcher), rows, columns)
+    if found == pairs:
+        return rows, columns
+    if found == UNUSABLE:
+        return assign(*_scaled_down(cost, limit), matcher)
+    return rows[:found], columns[:found]
+
+
+def _match_large(cost: np.ndarray, limit: float, matcher: int, rows: np.ndarray, columns: np.ndarray) -> int:
+    kernels = _kernels()
+    allowed = kernels.count_allowed(cost, limit)
+    if allowed == UNUSABLE:
+        return UNUSABLE
+    transposed = matcher != GREEDY and len(cost) > len(rows)  # A search that finds no column is the slowest.
+    cost = np.ascontiguousarray(cost.T) if transposed else cost
+    problem = cost, limit, matcher, rows, columns, transposed
+    if allowed <= SPARSE * cost.size:
+        return kernels.on_graph(*problem, new_graph(*cost.shape, allowed))
+    return kernels.in_full(*problem, *_scratch(max(cost.shape)))
+
+
+def _scratch(width: int) -> tuple[np.ndarray, np.ndarray]:
+    return empty((SCRATCH_ROWS, width)), empty((SCRATCH_ROWS, width), INT64)
 
 
 def _scaled_down(cost: np.ndarray, max_cost: float) -> tuple[np.ndarray, float]:
     """The same problem, with room to add up costs such as the largest float."""
-    if not (cost > -math.inf).all():
-        row, column = np.argwhere(~(cost > -math.inf))[0]
+    if not (cost > -inf).all():
+        row, column = np.argwhere(~(cost > -inf))[0]
         raise InputError(f"cost[{row}, {column}] is {cost[row, column]}; use math.inf to forbid a pair")
     return cost * 2.0**-64, max_cost * 2.0**-64
 
 
+class _Kernels(NamedTuple):
+    count_allowed: Callable[..., int]
+    small: Callable[..., int]
+    in_full: Callable[..., int]
+    on_graph: Callable[..., int]
+
+
 @cache
-def _kernels() -> tuple[Callable[..., int], Callable[..., int], Callable[..., int]]:
-    """All at once, so that a sparser matrix never compiles in mid-stream."""
-    cost, indices = np.empty((0, 0)), np.empty(0, INT64)
-    common = cost, 0.0, False, indices, indices
-    return (
+def _kernels() -> _Kernels:
+    """All at once, so that a larger or sparser matrix never compiles in mid-stream."""
+    cost, indices = empty((0, 0)), empty(0, INT64)
+    common = cost, 0.0, GREEDY, indices, indices
+    return _Kernels(
         bind(count_allowed, cost, 0.0),
-        bind(match_in_full, *common, cost, np.empty((0, 0), INT64)),
-        bind(match_on_graph, *common, new_graph(0, 0, 0), 0),
+        bind(match_small, *common),
+        bind(match_in_full, *common, False, *_scratch(0)),
+        bind(match_on_graph, *common, False, new_graph(0, 0, 0)),
     )

@@ -18,11 +18,9 @@ def convert_boxes(boxes: Any, source: str, target: str) -> Any:
     codes = flat_format(source), flat_format(target)
     if source == target:
         codes = XYXY, XYXY  # A trip through corners would round.
-    if type(boxes) is not np.ndarray or boxes.dtype.kind != "f":
-        if is_tensor(boxes):
-            return _convert_tensor(boxes, *codes)
-        boxes = as_numbers(boxes, "boxes")
-    boxes = _with_four_columns(boxes)
+    if is_tensor(boxes):
+        return _convert_tensor(boxes, *codes)
+    boxes = _with_four_columns(as_numbers(boxes, "boxes"))
     rows = np.ascontiguousarray(boxes if boxes.ndim == 2 else boxes.reshape(-1, boxes.shape[-1]), FLOAT64)
     result = np.empty(rows.shape, FLOAT32 if boxes.dtype.type is np.float32 else FLOAT64)
     conversion_kernel()[result.dtype](rows, *codes, result)

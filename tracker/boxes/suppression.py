@@ -5,11 +5,13 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+from numpy import empty
 
 from tracker.boxes.inputs import INT64, as_boxes, as_floats, as_number, flat_format
 from tracker.errors import InputError
 from tracker.kernels.candidates import new_index
 from tracker.kernels.compiler import bind
+from tracker.kernels.overlap import XYXY
 from tracker.kernels.suppression import FEW, NAN_SCORE, TOO_CROWDED, suppress_few, suppress_many
 
 MAX_BOXES = 1_000_000
@@ -25,51 +27,44 @@ def nms(
     A box is dropped if its IoU with a better box that is kept exceeds `threshold`. With `classes`, a number
     for each box, only boxes of one class compete. Tensors are read from any device.
     """
-    boxes, scores, format_code = (
-        as_floats(boxes, "boxes"),
-        as_floats(scores, "scores"),
-        flat_format(box_format),
-    )
-    if scores.ndim != 1 or boxes.shape != (len(scores), 4):
+    boxes, scores = as_floats(boxes, "boxes"), as_floats(scores, "scores")
+    format_code = XYXY if box_format == "xyxy" else flat_format(box_format)
+    count = len(boxes)
+    if boxes.shape != (count, 4):
         boxes = as_boxes(boxes, 4, "boxes", batch=True)
-        scores = _one_per_box(scores, boxes, "scores")
+        if boxes.ndim > 2:
+            raise InputError(f"boxes has shape {boxes.shape}, not (N, 4); call nms once for each image")
+    if scores.shape != (count,):
+        scores = _one_per_box(scores, count, "scores")
     classes = (
-        _NO_CLASSES if classes is None else _one_per_box(as_floats(classes, "classes"), boxes, "classes")
+        _NO_CLASSES if classes is None else _one_per_box(as_floats(classes, "classes"), count, "classes")
     )
     if type(threshold) is not float:
         threshold = as_number(threshold, "threshold")
     if not 0.0 <= threshold <= 1.0:
         raise InputError(f"threshold is an IoU, so it must be from 0 to 1, not {threshold:g}")
     few, many = _kernels()
-    if len(scores) <= FEW:
-        kept = np.empty(len(scores), INT64)
-        count = few(boxes, classes, format_code, threshold, scores, kept)
-    elif len(scores) <= MAX_BOXES:
-        kept = np.argsort(-scores, kind="stable").astype(INT64, copy=False)
-        count = NAN_SCORE
-        if not np.isnan(scores[kept[-1]]):  # NaN sorts last.
-            count = many(
-                boxes, classes, format_code, threshold, kept, *_scratch(len(scores)), MAX_COMPARISONS
-            )
+    if count <= FEW:
+        kept = empty(count, INT64)
+        total = few(boxes, classes, format_code, threshold, scores, kept)
+    elif count <= MAX_BOXES:
+        kept = (-scores).argsort().astype(INT64, copy=False)
+        total = many(boxes, classes, format_code, threshold, scores, kept, *_scratch(count), MAX_COMPARISONS)
     else:
-        raise InputError(f"{len(scores):,} boxes are over the limit of {MAX_BOXES:,}; drop low scores first")
-    if count == NAN_SCORE:
+        raise InputError(f"{count:,} boxes are over the limit of {MAX_BOXES:,}; drop low scores first")
+    if total == NAN_SCORE:
         raise InputError(f"scores[{np.isnan(scores).argmax()}] is NaN; drop the boxes that have no score")
-    if count == TOO_CROWDED:
-        raise InputError(
-            f"over {MAX_COMPARISONS:,} pairs of boxes overlap; drop low scores first, or lower the threshold"
-        )
-    return kept[:count]
+    if total == TOO_CROWDED:
+        raise InputError(f"over {MAX_COMPARISONS:,} pairs of boxes overlap; drop low scores first")
+    return kept[:total]
 
 
-def _one_per_box(values: np.ndarray, boxes: np.ndarray, name: str) -> np.ndarray:
-    if boxes.ndim != 2:
-        raise InputError(f"boxes has shape {boxes.shape}, not (N, 4); call nms once for each image")
-    if values.shape == (len(boxes),):
+def _one_per_box(values: np.ndarray, count: int, name: str) -> np.ndarray:
+    if values.shape == (count,):
         return values
-    if values.shape == (len(boxes), 1):
+    if values.shape == (count, 1):
         return values.ravel()
-    raise InputError(f"{name} has shape {values.shape} for {len(boxes)} boxes; give one number for each box")
+    raise InputError(f"{name} has shape {values.shape} for {count} boxes; give one number for each box")
 
 
 def _scratch(count: int) -> tuple[object, ...]:
@@ -79,5 +74,5 @@ def _scratch(count: int) -> tuple[object, ...]:
 @cache
 def _kernels() -> tuple[Callable[..., int], Callable[..., int]]:
     """Both at once, so that a crowded frame never compiles in mid-stream."""
-    common, kept = (np.empty((0, 4)), _NO_CLASSES, 0, 0.5), np.empty(0, INT64)
-    return bind(suppress_few, *common, np.empty(0), kept), bind(suppress_many, *common, kept, *_scratch(0), 0)
+    common = empty((0, 4)), _NO_CLASSES, XYXY, 0.5, empty(0), empty(0, INT64)
+    return bind(suppress_few, *common), bind(suppress_many, *common, *_scratch(0), 0)

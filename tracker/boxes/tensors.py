@@ -11,7 +11,8 @@ import torch
 from torch import Tensor
 from torch.autograd.forward_ad import unpack_dual
 
-from tracker.boxes.inputs import as_boxes, as_numbers, broadcast, check_fits, too_large
+from tracker.boxes.inputs import as_boxes, as_numbers, broadcast
+from tracker.boxes.results import check_fits, too_large
 from tracker.errors import InputError
 from tracker.kernels.variants import KINDS, Shape, shape_maker
 

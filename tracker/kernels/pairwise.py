@@ -12,13 +12,12 @@ from numba import config
 from tracker.kernels.compiler import bind, inlined, kernel
 from tracker.kernels.overlap import Box, box_at, from_corners, to_corners
 from tracker.kernels.tiles import (
-    LANES,
     TILE_ROWS,
     TILE_WIDTH,
-    flat_shape_at,
     put_shape,
-    solid_shape_at,
+    shape_at,
     stack_array,
+    whole_lanes,
 )
 from tracker.kernels.variants import KINDS, shape_maker
 
@@ -29,47 +28,39 @@ _BOXES, _STARTS = np.empty((0, 4)), np.empty(0, np.int64)
 
 
 @inlined
-def _solid_at(rows: np.ndarray, row: int) -> Box:
-    return rows[row, 0], rows[row, 1], rows[row, 2], rows[row, 3], rows[row, 4], rows[row, 5]
+def _values_at(rows: np.ndarray, row: int, like: Box) -> Box:
+    """As many numbers as `like` has."""
+    if len(like) == 6:
+        return rows[row, 0], rows[row, 1], rows[row, 2], rows[row, 3], rows[row, 4], rows[row, 5]
+    return box_at(rows, row)
 
 
 @cache
 def matrix_kernel(kind: str, coordinates: int) -> ByDtype:
-    values_at, shape_at = (box_at, flat_shape_at) if coordinates == 4 else (_solid_at, solid_shape_at)
-    make_shape, overlap = shape_maker(kind, coordinates), KINDS[kind]
+    make_shape, overlap, like = shape_maker(kind, coordinates), KINDS[kind], (0.0,) * coordinates
 
     def fill_matrix(a: np.ndarray, b: np.ndarray, box_format: int, out: np.ndarray) -> None:
-        """(N, coordinates) against (M, coordinates), into (N, M). If M is small, vectors run down `a`."""
-        tile, strip = (
-            stack_array(TILE_ROWS, TILE_WIDTH, np.float64),
-            stack_array(1, TILE_WIDTH, np.float64)[0],
-        )
-        narrow = len(b) < 3 * LANES < len(a)
-        tiled, others = (a, b) if narrow else (b, a)
-        for start in range(0, len(tiled), TILE_WIDTH):
-            count = min(TILE_WIDTH, len(tiled) - start)
-            for position in range(count):
-                put_shape(tile, position, make_shape(values_at(tiled, start + position), box_format))
-            for other in range(len(others)):
-                shape = make_shape(values_at(others, other), box_format)
-                if narrow:
-                    for position in range(count):
-                        strip[position] = overlap(shape_at(tile, position), shape)
-                    column = out[start:]
-                    for position in range(count):
-                        column[position, other] = strip[position]
-                else:
-                    row = out[other, start:]
-                    for position in range(count):
-                        row[position] = overlap(shape, shape_at(tile, position))
+        """(N, coordinates) against (M, coordinates), into (N, M)."""
+        tile, cells = stack_array(TILE_ROWS, TILE_WIDTH, np.float64), out.reshape(out.size)
+        for start in range(0, len(b), TILE_WIDTH):
+            count = min(TILE_WIDTH, len(b) - start)
+            # A row that ends in mid-vector may run on into the next, as long as that is written afterwards.
+            padded = whole_lanes(count) if start == 0 else count
+            for column in range(padded):
+                values = _values_at(b[start:], min(column, count - 1), like)
+                put_shape(tile, column, make_shape(values, box_format))
+            for row in range(len(a)):
+                shape = make_shape(_values_at(a, row, like), box_format)
+                rest = cells[row * len(b) + start :]
+                for column in range(min(padded, len(rest))):
+                    rest[column] = overlap(shape, shape_at(tile, column, like))
 
     return _bind_each_dtype(fill_matrix, f"{kind}_{coordinates}", _BOXES, _BOXES, 0)
 
 
 @cache
 def paired_kernel(kind: str, coordinates: int) -> ByDtype:
-    values_at = box_at if coordinates == 4 else _solid_at
-    make_shape, overlap = shape_maker(kind, coordinates), KINDS[kind]
+    make_shape, overlap, like = shape_maker(kind, coordinates), KINDS[kind], (0.0,) * coordinates
 
     def fill_pairs(
         a: np.ndarray,
@@ -84,8 +75,8 @@ def paired_kernel(kind: str, coordinates: int) -> ByDtype:
         """Each row of (R, M) `out` walks along `a` and `b` from their (R,) starts. A step of 0 broadcasts."""
         for row in range(len(out)):
             for column in range(out.shape[1]):
-                first = make_shape(values_at(a, a_starts[row] + column * a_step), box_format)
-                second = make_shape(values_at(b, b_starts[row] + column * b_step), box_format)
+                first = make_shape(_values_at(a, a_starts[row] + column * a_step, like), box_format)
+                second = make_shape(_values_at(b, b_starts[row] + column * b_step, like), box_format)
                 out[row, column] = overlap(first, second)
 
     return _bind_each_dtype(fill_pairs, f"{kind}_{coordinates}", _BOXES, _STARTS, 0, _BOXES, _STARTS, 0, 0)
@@ -105,7 +96,10 @@ def conversion_kernel() -> ByDtype:
 
 
 def _bind_each_dtype(loop: Callable[..., None], variant: str, *examples: object) -> ByDtype:
-    """Both at once, so that a change of dtype never compiles in mid-stream."""
+    """Both at once, so that a change of dtype never compiles in mid-stream.
+
+    `loop` may close over formulas and plain values. A compiled function there would defeat the disk cache.
+    """
     loop.__qualname__ = f"{loop.__name__}_{variant}"  # Numba names its cache files after this.
     compiled = kernel(loop)
     outs = np.empty((0, 0), np.float64), np.empty((0, 0), np.float32)

@@ -8,10 +8,11 @@ import numpy as np
 from tracker.kernels.candidates import BoxIndex, build_index, find_near
 from tracker.kernels.compiler import inlined, kernel
 from tracker.kernels.overlap import Box, box_at, box_iou, to_corners
-from tracker.kernels.tiles import LANES, TILE_ROWS, flat_shape_at, put_shape, stack_array, whole_lanes
+from tracker.kernels.tiles import LANES, TILE_ROWS, put_shape, shape_at, stack_array, whole_lanes
 from tracker.kernels.variants import flat_shape, plain_iou
 
-FEW = 256  # Up to here, comparing all pairs in vector registers beats sorting and building an index.
+FEW = 384  # Up to here, comparing all pairs in vector registers beats sorting and building an index.
+FLAT = (0.0,) * 4
 CLASS_STRIPS = 128
 NAN_SCORE, TOO_CROWDED = -1, -2
 
@@ -40,10 +41,10 @@ def suppress_few(
         if not suppressed[rank]:
             kept[total] = kept[rank]
             total += 1
-            winner, label = flat_shape_at(tile, rank), labels[rank]
+            winner, label = shape_at(tile, rank, FLAT), labels[rank]
             # Whole vectors also cover some boxes that are already decided, which does no harm.
             for other in range(np.uint64((rank + 1) & -LANES), np.uint64(padded)):
-                duplicate = plain_iou(winner, flat_shape_at(tile, other)) > threshold
+                duplicate = plain_iou(winner, shape_at(tile, other, FLAT)) > threshold
                 suppressed[other] += duplicate & (labels[other] == label)
     return total
 
@@ -54,13 +55,17 @@ def suppress_many(
     classes: np.ndarray,
     box_format: int,
     threshold: float,
+    scores: np.ndarray,
     kept: np.ndarray,
     index: BoxIndex,
     places: np.ndarray,
     decided: np.ndarray,
     comparisons: int,
 ) -> int:
-    """`kept` comes in as all boxes, best first. `places` (N, 4) is scratch, and `decided` (N,) all False."""
+    """`kept` comes in as the argsort of -scores. `places` (N, 4) is scratch, and `decided` (N,) all False."""
+    if np.isnan(scores[kept[-1]]):
+        return NAN_SCORE
+    _order_ties(scores, kept, index.order, index.found)  # The index is not built yet, so its arrays are free.
     _place_classes_apart(boxes, classes, box_format, places)
     build_index(index, places, len(boxes))
     total = 0
@@ -107,6 +112,19 @@ def _order_by_counting(scores: np.ndarray, order: np.ndarray) -> bool:
 
 
 @inlined
+def _order_ties(scores: np.ndarray, order: np.ndarray, run_of: np.ndarray, placed: np.ndarray) -> None:
+    """Put each run of equal scores in the boxes' own order. NumPy's stable sort is several times slower."""
+    start = 0
+    for rank in range(len(order)):
+        if scores[order[rank]] != scores[order[start]]:
+            start = rank
+        run_of[order[rank]], placed[rank] = start, 0
+    for box in range(len(order)):
+        order[run_of[box] + placed[run_of[box]]] = box
+        placed[run_of[box]] += 1
+
+
+@inlined
 def _place_classes_apart(boxes: np.ndarray, classes: np.ndarray, box_format: int, places: np.ndarray) -> None:
     """Corners for the index only, with each class moved to a strip of its own so that few others are near."""
     left, right = np.inf, -np.inf
@@ -115,7 +133,9 @@ def _place_classes_apart(boxes: np.ndarray, classes: np.ndarray, box_format: int
         if np.isfinite(x2 - x1):
             left, right = min(left, x1), max(right, x2)
     for box in range(len(boxes)):
-        shift = _class_of(classes, box) % CLASS_STRIPS * (right - left)
+        label = _class_of(classes, box)
+        strip = label - np.floor(label / CLASS_STRIPS) * CLASS_STRIPS  # `%` on floats is slow.
+        shift = strip * (right - left) if strip else 0.0
         corners = _moved(to_corners(box_at(boxes, box), box_format), shift if np.isfinite(shift) else 0.0)
         places[box, 0], places[box, 1], places[box, 2], places[box, 3] = corners
 

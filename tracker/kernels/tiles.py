@@ -12,6 +12,7 @@ from numba.extending import intrinsic
 from numba.np.arrayobj import populate_array
 
 from tracker.kernels.compiler import inlined
+from tracker.kernels.overlap import Box
 from tracker.kernels.variants import Shape
 
 X1, Y1, X2, Y2, Z1, Z2, AREA, ASPECT = range(8)
@@ -58,15 +59,13 @@ def put_shape(tile: np.ndarray, column: int, shape: Shape) -> None:
 
 
 @inlined
-def flat_shape_at(tile: np.ndarray, column: int) -> Shape:
-    box = tile[X1, column], tile[Y1, column], tile[X2, column], tile[Y2, column]
-    return Shape(box, tile[AREA, column], tile[ASPECT, column])
-
-
-@inlined
-def solid_shape_at(tile: np.ndarray, column: int) -> Shape:
-    (x1, y1, x2, y2), size, aspect = flat_shape_at(tile, column)
-    return Shape((x1, y1, x2, y2, tile[Z1, column], tile[Z2, column]), size, aspect)
+def shape_at(tile: np.ndarray, column: int, like: Box) -> Shape:
+    """Flat or solid, as `like` is."""
+    x1, y1, x2, y2 = tile[X1, column], tile[Y1, column], tile[X2, column], tile[Y2, column]
+    size, aspect = tile[AREA, column], tile[ASPECT, column]
+    if len(like) == 6:
+        return Shape((x1, y1, x2, y2, tile[Z1, column], tile[Z2, column]), size, aspect)
+    return Shape((x1, y1, x2, y2), size, aspect)
 
 
 @inlined

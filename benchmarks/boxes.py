@@ -1,0 +1,223 @@
+"""IoU, NMS and assignment beside their peers: python benchmarks/boxes.py [matrix|tensors|nms|assign|gpu ...]
+
+Calls go round many inputs. On a single one, the processor would learn every branch by heart.
+"""
+
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+from itertools import chain, cycle, product, starmap
+from typing import Any
+
+import cv2
+import cython_bbox
+import numpy as np
+import powerboxes
+import torch
+from pycocotools import mask
+from scipy.optimize import linear_sum_assignment
+from timing import against_fastest_peer, measure, print_table
+from torchvision import ops
+
+from tracker import assign, convert_boxes, iou, iou_matrix, nms
+
+Contender = tuple[Callable[..., object], Sequence[tuple[Any, ...]]]  # A function and its sets of arguments.
+Rows = Iterator[list[object]]
+
+RESULTS = ["tracker", "Fastest peer", "Its time", "Speed-up"]
+TORCHVISION = {
+    "iou": ops.box_iou,
+    "giou": ops.generalized_box_iou,
+    "diou": ops.distance_box_iou,
+    "ciou": ops.complete_box_iou,
+}
+ARRAY_PEERS = {
+    "iou": {
+        "cython_bbox": cython_bbox.bbox_overlaps,
+        "powerboxes": powerboxes.iou_distance,
+        "powerboxes, parallel": powerboxes.parallel_iou_distance,
+    },
+    "giou": {
+        "powerboxes": powerboxes.giou_distance,
+        "powerboxes, parallel": powerboxes.parallel_giou_distance,
+    },
+    "diou": {"powerboxes": powerboxes.diou_distance},
+    "ciou": {"powerboxes": powerboxes.ciou_distance},
+    "ioa": {},
+}
+rng = np.random.default_rng(0)
+
+
+def scattered(count: int, axes: int = 2) -> np.ndarray:
+    corner = rng.uniform(0, 1800, (count, axes))
+    return np.hstack([corner, corner + rng.uniform(20, 120, (count, axes))])
+
+
+def clustered(count: int) -> np.ndarray:
+    """Ten boxes to an object, as a detector gives them."""
+    return scattered(count // 10)[rng.integers(0, count // 10, count)] + rng.normal(0, 2, (count, 4))
+
+
+def many(make: Callable[[], tuple[Any, ...]], size: int) -> list[tuple[Any, ...]]:
+    return [make() for _ in range(max(1, 10_000 // size))]
+
+
+def as_tensors(inputs: Sequence[tuple[Any, ...]]) -> list[tuple[Any, ...]]:
+    return [tuple(map(torch.from_numpy, arguments)) for arguments in inputs]
+
+
+def race(contenders: Mapping[str, Contender], repeats: int = 5) -> dict[str, float]:
+    turns = {
+        name: starmap(function, cycle(inputs)).__next__ for name, (function, inputs) in contenders.items()
+    }
+    return measure(turns, repeats)
+
+
+def matrix_row(kind: str, count: int) -> list[object]:
+    inputs = many(lambda: (scattered(count), scattered(count)), count)
+    contenders: dict[str, Contender] = {"tracker": (lambda a, b: iou_matrix(a, b, kind=kind), inputs)}
+    contenders |= {name: (function, inputs) for name, function in ARRAY_PEERS[kind].items()}
+    if kind == "ioa":
+        crowd = np.ones(count, np.uint8)
+        sized = [(*(convert_boxes(boxes, "xyxy", "xywh") for boxes in pair), crowd) for pair in inputs]
+        contenders["pycocotools"] = mask.iou, sized
+    elif count <= 1000:  # Beyond that it falls further behind, and needs gigabytes.
+        contenders["torchvision"] = TORCHVISION[kind], as_tensors(inputs)
+    return [kind, count, *against_fastest_peer(race(contenders, 5 if count < 3000 else 2))]
+
+
+def solid_row(count: int) -> list[object]:
+    """No peer has 3D boxes, so this is against what one would write in NumPy."""
+
+    def broadcast(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        shared = (np.minimum(a[:, None, 3:], b[:, 3:]) - np.maximum(a[:, None, :3], b[:, :3])).clip(0).prod(2)
+        return shared / ((a[:, 3:] - a[:, :3]).prod(1)[:, None] + (b[:, 3:] - b[:, :3]).prod(1) - shared)
+
+    inputs = [(scattered(count, 3), scattered(count, 3))]
+    contenders = {"tracker": (partial(iou_matrix, box_format="xyzxyz"), inputs), "NumPy": (broadcast, inputs)}
+    return ["iou, 3D", count, *against_fastest_peer(race(contenders))]
+
+
+def matrix() -> None:
+    rows = chain(
+        (matrix_row("iou", count) for count in (10, 100, 300, 1000, 3000, 10_000)),
+        starmap(matrix_row, product(("giou", "diou", "ciou", "ioa"), (10, 100, 1000, 10_000))),
+        map(solid_row, (10, 100, 1000)),
+    )
+    print_table("`iou_matrix`, N x N, float64 arrays", ["Kind", "N", *RESULTS], rows)
+    print("\nFor boxes that do not overlap, powerboxes skips the work of DIoU and CIoU and wrongly gives 0.")
+
+
+def tensor_rows() -> Rows:
+    for kind, count in [
+        ("iou", 10),
+        ("iou", 100),
+        ("iou", 1000),
+        ("giou", 100),
+        ("diou", 100),
+        ("ciou", 100),
+    ]:
+        inputs = as_tensors([(np.float32(scattered(count)), np.float32(scattered(count)))])
+        contenders = {
+            "tracker": (partial(iou_matrix, kind=kind), inputs),
+            "torchvision": (TORCHVISION[kind], inputs),
+        }
+        yield [f"`iou_matrix`, {kind}", count, *against_fastest_peer(race(contenders))]
+    for count in (100, 10_000):
+        a, b = (torch.tensor(scattered(count), dtype=torch.float32, requires_grad=g) for g in (True, False))
+        contenders = {
+            "tracker": (lambda a, b: (1 - iou(a, b, kind="giou")).sum().backward(), [(a, b)]),
+            "torchvision": (lambda a, b: ops.generalized_box_iou_loss(a, b).sum().backward(), [(a, b)]),
+        }
+        yield ["GIoU loss and its gradient", count, *against_fastest_peer(race(contenders))]
+
+
+def tensors() -> None:
+    print_table("float32 tensors on the CPU", ["Call", "N", *RESULTS], tensor_rows())
+
+
+def nms_row(scene: Callable[[int], np.ndarray], count: int, classes: int) -> list[object]:
+    inputs = many(lambda: (scene(count), rng.random(count), rng.integers(0, classes, count)), count)
+    for_opencv = [(convert_boxes(b, "xyxy", "xywh"), np.float32(s), np.int32(c)) for b, s, c in inputs]
+    contenders: dict[str, Contender] = {
+        "tracker": (lambda b, s, c: nms(b, s, 0.5), inputs),
+        "powerboxes": (lambda b, s, c: powerboxes.nms(b, s, 0.5, 0), inputs),
+        "powerboxes, R-tree": (lambda b, s, c: powerboxes.rtree_nms(b, s, 0.5, 0), inputs),
+        "torchvision": (lambda b, s, c: ops.nms(b, s, 0.5), as_tensors(inputs)),
+        "OpenCV": (lambda b, s, c: cv2.dnn.NMSBoxes(b, s, 0, 0.5), for_opencv),
+    }
+    if classes > 1:
+        contenders = {
+            "tracker": (lambda b, s, c: nms(b, s, 0.5, c), inputs),
+            "torchvision": (lambda b, s, c: ops.batched_nms(b, s, c, 0.5), as_tensors(inputs)),
+            "OpenCV": (lambda b, s, c: cv2.dnn.NMSBoxesBatched(b, s, c, 0, 0.5), for_opencv),
+        }
+    return [scene.__name__, classes, count, *against_fastest_peer(race(contenders, 5 if count < 3000 else 2))]
+
+
+def suppression() -> None:
+    cases = [(clustered, 1), (scattered, 1), (clustered, 80)]
+    rows = (
+        nms_row(scene, count, classes) for scene, classes in cases for count in (10, 100, 300, 1000, 10_000)
+    )
+    print_table("`nms` at an IoU of 0.5", ["Boxes", "Classes", "N", *RESULTS], rows)
+
+
+def tracking_costs(count: int) -> np.ndarray:
+    boxes = scattered(count)
+    return 1 - iou_matrix(boxes, rng.permutation(boxes) + rng.normal(0, 8, boxes.shape))
+
+
+def assignment_rows() -> Rows:
+    costs: dict[str, Callable[[int], np.ndarray]] = {
+        "uniform": lambda count: rng.random((count, count)),
+        "uniform, 3N x N": lambda count: rng.random((3 * count, count)),
+        "distances": lambda count: np.linalg.norm(rng.random((count, 1, 2)) - rng.random((count, 2)), axis=2),
+        "1 - IoU": tracking_costs,
+    }
+    for name, make in costs.items():
+        for count in (10, 30, 100, 1000):
+            inputs = many(lambda make=make, count=count: (make(count),), 4 * count)
+            seconds = race({"tracker": (assign, inputs), "SciPy": (linear_sum_assignment, inputs)})
+            yield [name, count, *against_fastest_peer(seconds)]
+
+
+def assignment() -> None:
+    print_table("`assign` on dense N x N costs", ["Costs", "N", *RESULTS], assignment_rows())
+
+
+def gpu_rows() -> Rows:
+    def finished(function: Callable[..., object], *arguments: object) -> None:
+        function(*arguments)
+        torch.cuda.synchronize()
+
+    for count in (1000, 4000, 16_000):
+        a, b = (torch.tensor(scattered(count), dtype=torch.float32, device="cuda") for _ in range(2))
+        contenders = {
+            "tracker": (finished, [(iou_matrix, a, b)]),
+            "torchvision": (finished, [(ops.box_iou, a, b)]),
+        }
+        seconds = race(contenders)
+        torch.cuda.reset_peak_memory_stats()
+        before = torch.cuda.memory_allocated()
+        size = iou_matrix(a, b).nbytes
+        yield [
+            count,
+            *against_fastest_peer(seconds),
+            f"{(torch.cuda.max_memory_allocated() - before) / size:.2f}",
+        ]
+
+
+def gpu() -> None:
+    if torch.cuda.is_available():
+        title = f"`iou_matrix`, N x N, float32 on {torch.cuda.get_device_name()}"
+        print_table(title, ["N", *RESULTS, "Peak memory / result"], gpu_rows())
+    else:
+        print("\nNo CUDA GPU here: nothing was measured on one.")
+
+
+SECTIONS = {"matrix": matrix, "tensors": tensors, "nms": suppression, "assign": assignment, "gpu": gpu}
+
+if __name__ == "__main__":
+    for section in sys.argv[1:] or SECTIONS:
+        SECTIONS[section]()
