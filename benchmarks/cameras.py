@@ -116,11 +116,11 @@ def endure(cameras, minutes, clip):
 
         def rows():
             nonlocal last
-            for number in range(1, rounds + 1):
-                for _ in itertools.islice(faults, 4):
-                    time.sleep(60 * minutes / rounds / 4)
-                before, last = last, site.read()
-                yield [f"{number * minutes / rounds:g}", *cells(before, last)]
+            for step, _ in enumerate(itertools.islice(faults, 4 * rounds), 1):
+                time.sleep(60 * minutes / rounds / 4)
+                if rounds == 1 or step % 4 == 0:
+                    before, last = last, site.read()
+                    yield [f"{step * minutes / rounds / 4:.3g}", *cells(before, last)]
             yield ["all", *cells(first, last)]
 
         title = f"{cameras} cameras; half of the time, one of them and the broker are killed or frozen"

@@ -82,6 +82,7 @@ class RtspServer(Server):
     """mediamtx. Anyone may publish; reading takes the password."""
 
     password = "s3cr3t!pa$$@w#rd"
+    more_settings = ""
 
     def command(self):
         settings = self.folder / "mediamtx.yml"
@@ -93,6 +94,7 @@ class RtspServer(Server):
             + "authInternalUsers:\n- {user: any, permissions: [{action: publish}]}\n"
             + f"- {{user: viewer, pass: '{self.password}', permissions: [{{action: read}}]}}\n"
             + "paths: {all_others: {}}\n"
+            + self.more_settings
         )
         return require("mediamtx"), settings
 

@@ -88,6 +88,28 @@ def test_a_mistyped_url_is_refused_without_its_password(source):
     assert "s3cr3t" not in str(error.value)
 
 
+def test_a_certificate_must_be_trusted_unless_that_is_waived(tmp_path, clip, monkeypatch):
+    request = (
+        "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout server.key -out server.crt"
+    )
+    names = "-subj", "/CN=localhost", "-addext", "subjectAltName=DNS:localhost"
+    subprocess.run(
+        [require("openssl"), *request.split(), *names], cwd=tmp_path, check=True, capture_output=True
+    )
+    server, port = RtspServer(tmp_path), free_port()
+    server.more_settings = f"rtspEncryption: optional\nrtspsAddress: 127.0.0.1:{port}\n"
+    url = f"rtsps://viewer:{quote(server.password)}@localhost:{port}/a"
+    with server:
+        server.publish("a", clip)
+        with LiveSource(url, verify=False) as source:
+            assert source.read(60)
+        with LiveSource(url) as source, pytest.raises(NoSignalError, match="self-signed"):
+            source.wait_for_signal()
+        monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "server.crt"))
+        with LiveSource(url) as source:
+            source.wait_for_signal()
+
+
 def test_without_a_camera_it_offers_the_generated_scene(monkeypatch):
     from typer.testing import CliRunner
 

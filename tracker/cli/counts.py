@@ -28,3 +28,4 @@ def command(
     with Store(store) as opened:
         rows = hourly_counts(opened, since, until)
     (write_csv if csv else write_table)(rows, sys.stdout)
+    sys.stdout.flush()  # A full disk is reported here, not while exiting.

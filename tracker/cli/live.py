@@ -27,13 +27,16 @@ def command(
     zone: options.Zones = None,
     dwell: options.Dwell = None,
     loop: Annotated[bool, Option("--loop", help="Play a file round and round.")] = False,
+    verify: Annotated[bool, Option(help="Refuse a stream whose TLS certificate is not valid.")] = True,
     port: Annotated[
         int | None, Option("--port", min=0, max=65535, help="Serve the web page here, in place of a window.")
     ] = None,
 ) -> None:
     """Track a camera live, in a window or on a web page."""
     flags = {
-        name: value for name, value in locals().items() if name not in ("source", "config", "loop", "port")
+        name: value
+        for name, value in locals().items()
+        if name not in ("source", "config", "loop", "verify", "port")
     }
     from tracker.run.settings import load_settings
     from tracker.video.live import NoSignalError
@@ -41,7 +44,7 @@ def command(
 
     settings = load_settings(config, **flags)
     try:
-        summary = run_demo(source or "0", settings, loop, port)
+        summary = run_demo(source or "0", settings, loop, verify, port)
     except NoSignalError:
         if source is not None:
             raise
@@ -51,5 +54,5 @@ def command(
             raise NoSignalError(
                 f"no camera was found; for a generated scene, run: tracker live {DEMO}"
             ) from None
-        summary = run_demo(DEMO, settings, loop, port)
+        summary = run_demo(DEMO, settings, loop, verify, port)
     print(summary, file=sys.stderr)

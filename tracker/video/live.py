@@ -24,12 +24,17 @@ class LiveSource:
 
     A frame's `time` is when it was captured, in seconds since `started`. Its `index` counts the frames of
     the present connection, dropped ones included. A file ends after one pass, unless `loop` is set.
+    `verify` is whether a TLS certificate must be valid.
     """
 
     def __init__(
-        self, source: int | str | os.PathLike[str] = 0, timeout: float = 5, loop: bool = False
+        self,
+        source: int | str | os.PathLike[str] = 0,
+        timeout: float = 5,
+        loop: bool = False,
+        verify: bool = True,
     ) -> None:
-        self._feed = find_feed(source, timeout)
+        self._feed = find_feed(source, timeout, verify)
         self.name, self.file, self.timeout = self._feed.name, self._feed.file, timeout
         self.started = time.monotonic()
         self.arrived = self.started  # When the frame last read reached this program.
@@ -65,7 +70,7 @@ class LiveSource:
             self._changed.wait_for(lambda: self._newest or self.problem or self._closed.is_set())
             if self._newest is None and self._last_time < 0:
                 cause = self.problem or "it is closed"
-                raise NoSignalError(f"cannot read {self.name}: {cause}; check the source")
+                raise NoSignalError(f"cannot read {self.name}: {cause}")
 
     def read(self, timeout: float | None = None) -> Frame | None:
         """The newest frame not read before. None if none comes within `timeout`, or at the end."""

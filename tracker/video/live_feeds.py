@@ -1,7 +1,9 @@
 """One connection to a device, a stream or a file. No message here quotes a URL, which may hold a password."""
 
+import errno
 import os
 import re
+import ssl
 import time
 from collections.abc import Callable, Generator
 from functools import partial
@@ -24,6 +26,7 @@ _STREAM_OPTIONS = {
     "fpsprobesize": "0",  # Measuring the frame rate would hold back the first 20 frames.
     "analyzeduration": "1000000",
 }
+_UNTRUSTED = "TLS failed; for a self-signed certificate use --no-verify, or `verify: false` in a site file"
 
 
 class FeedError(TrackerError):
@@ -45,13 +48,13 @@ class Feed(NamedTuple):
     file: Path | None = None
 
 
-def find_feed(source: int | str | os.PathLike[str], timeout: float) -> Feed:
+def find_feed(source: int | str | os.PathLike[str], timeout: float, verify: bool = True) -> Feed:
     """The feed for a camera's index or device, a URL or a file. Nothing is opened yet."""
     text = str(source).strip()
     if text.isdecimal() and len(text) < 5:
         return Feed(f"camera {text}", partial(_read_device, int(text)))
     if re.match(r"[\w+]+://", text):
-        return Feed(_describe_url(text), partial(_read_stream, text, timeout))
+        return Feed(_describe_url(text), partial(_read_stream, text, timeout, verify))
     if os.path.exists(text):  # noqa: PTH110  (Path.exists raises on a long name, and quotes it.)
         if Path(text).is_char_device():
             return Feed(text, partial(_read_device, text))
@@ -91,11 +94,14 @@ def _read_file(path: str) -> Pictures:
         yield Picture(frame.time, None, partial(np.asarray, frame.image))
 
 
-def _read_stream(url: str, timeout: float) -> Pictures:
+def _read_stream(url: str, timeout: float, verify: bool) -> Pictures:
     """Through PyAV: OpenCV opens streams one at a time, and repeats old frames when one stalls."""
+    options = _STREAM_OPTIONS | {"tls_verify": str(int(verify))}
+    if authorities := ssl.get_default_verify_paths().cafile:
+        options["ca_file"] = authorities
     try:
         limits = 2 * timeout, timeout  # Opening also waits for a key frame.
-        with av.open(url, options=_STREAM_OPTIONS, timeout=limits, metadata_errors="replace") as container:
+        with av.open(url, options=options, timeout=limits, metadata_errors="replace") as container:
             if not container.streams.video:
                 raise FeedError("it holds no video")
             yield from _decode(container, timeout)
@@ -104,6 +110,8 @@ def _read_stream(url: str, timeout: float) -> Pictures:
     except av.ExitError:
         raise FeedError("it does not answer") from None
     except av.FFmpegError as error:
+        if verify and error.errno == errno.EIO and re.match(r"\w+s://", url):
+            raise FeedError(_UNTRUSTED) from None
         raise FeedError(error.strerror or "it cannot be read") from None
     raise FeedError("the stream ended")
 

@@ -1,11 +1,11 @@
 """Crossings over time, and the outages during which none could be seen."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime
 from functools import lru_cache
 from math import ceil, inf
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from tracker.watch.store import Store
 
@@ -22,7 +22,7 @@ _PERIODS_SINCE = """SELECT periods.* FROM checkpoints CROSS JOIN periods USING (
 class HourCount(NamedTuple):
     """An hour with an outage and no crossings has one row, with None for line, class, direction and count."""
 
-    hour: datetime
+    hour: int  # Its start, in Unix time.
     camera: str
     line: str | None
     class_name: str | int | None
@@ -36,19 +36,21 @@ def hourly_counts(
 ) -> list[HourCount]:
     """By hours of local time."""
     since, until = first.timestamp() if first else 0, end.timestamp() if end else inf
-    counts: defaultdict[tuple[datetime, str], Counter[Any]] = defaultdict(Counter)
-    query = "SELECT * FROM counts WHERE quarter >= ? AND quarter < ?"
-    for quarter, camera, line, label, direction, count in store.sql.execute(query, (since, until)):
-        counts[_local_hour(quarter), camera][line, label, direction] += count
-    lost: defaultdict[tuple[datetime, str], float] = defaultdict(float)
+    crossings: defaultdict[tuple[int, str], list[tuple[object, ...]]] = defaultdict(list)
+    store.sql.create_function("local_hour", 1, _local_hour, deterministic=True)
+    query = """SELECT local_hour(quarter), camera, line, class, direction, sum(count) FROM counts
+        WHERE quarter >= ? AND quarter < ? GROUP BY 1, 2, 3, 4, 5 ORDER BY 1, 2, 3, 4, 5"""
+    for row in store.sql.execute(query, (since, until)):
+        crossings[row[:2]].append(row[2:])
+    lost: defaultdict[tuple[int, str], float] = defaultdict(float)
     for camera, start, stop in outages(store, since, until):
         for quarter in range(int(start // QUARTER) * QUARTER, ceil(stop), QUARTER):
             lost[_local_hour(quarter), camera] += min(stop, quarter + QUARTER) - max(start, quarter)
-    rows = []
-    for key in sorted(counts.keys() | lost.keys()):
-        found = sorted(counts[key].items(), key=str) or [((None, None, None), None)]  # type: ignore[list-item]
-        rows += [HourCount._make((*key, *what, count, ceil(lost[key]))) for what, count in found]
-    return rows
+    return [
+        HourCount._make((*key, *found, ceil(lost[key])))
+        for key in sorted(crossings.keys() | lost.keys())
+        for found in crossings[key] or [(None,) * 4]
+    ]
 
 
 def outages(store: Store, since: float, until: float) -> Iterator[tuple[str, float, float]]:
@@ -74,5 +76,5 @@ def timeline(store: Store, since: float, step: int) -> list[tuple[int, str, str,
 
 
 @lru_cache(maxsize=4096)
-def _local_hour(quarter: int) -> datetime:
-    return datetime.fromtimestamp(quarter).astimezone().replace(minute=0)
+def _local_hour(quarter: int) -> int:
+    return quarter - 60 * datetime.fromtimestamp(quarter).minute

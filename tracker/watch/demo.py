@@ -28,13 +28,17 @@ _REDRAW_SECONDS = 0.03  # The longest that the window goes without answering to 
 _NOMINAL_FPS = 30  # A recording is timed by its frames; this only spaces its key frames.
 
 
-def run_demo(source: str, settings: RunSettings, loop: bool = False, port: int | None = None) -> str:
+def run_demo(source: str, settings: RunSettings, loop: bool, verify: bool, port: int | None) -> str:
     """Run until the user quits or a file ends, and sum up. With a `port`, serve the page in any case."""
     if settings.detections or settings.offline or settings.tracks:
         raise InputError(
             "`detections`, `offline` and `tracks` are for `tracker run`; remove them from the settings"
         )
-    feed = LiveSource(street_scene(), loop=True) if source == DEMO else LiveSource(source, loop=loop)
+    feed = (
+        LiveSource(street_scene(), loop=True)
+        if source == DEMO
+        else LiveSource(source, loop=loop, verify=verify)
+    )
     check_distinct([feed.file], [settings.output, settings.events])
     pipeline = Pipeline(
         load_detector(settings.detector, settings.classes or None, live=True),

@@ -15,7 +15,7 @@ Still = Callable[[], bytes]
 
 _IDLE_SECONDS = 2
 _PRUNE_SECONDS = 5
-_MOST_STILLS_WAITING = 500
+_MOST_STILLS_WAITING = 200
 
 
 class Recorder(Worker):

@@ -28,7 +28,7 @@ _PAUSE_WHILE_DOWN = 0.25
 def build_camera(name: str, section: CameraSection) -> Camera:
     """A camera with its detector loaded, not yet connected."""
     lines, zones = section.regions()
-    source = LiveSource(section.source.get_secret_value(), section.timeout, section.loop)
+    source = LiveSource(section.source.get_secret_value(), section.timeout, section.loop, section.verify)
     detector = load_detector(section.detector, section.classes, live=True)
     pipeline = Pipeline(detector, Tracker(**section.tracker), detect_every=section.detect_every)
     return Camera(name, source, pipeline, lines, zones)

@@ -73,6 +73,7 @@ class CameraSection(Section):
     detect_every: int = Field(default=1, ge=1)
     timeout: float = Field(default=5, gt=0, le=3600)
     loop: bool = False
+    verify: bool = True
     tracker: dict[str, Any] = Field(default_factory=dict)
     lines: Annotated[dict[Name, Annotated[LineSection, _BARE_POINTS]], _NAMED] = Field(default_factory=dict)
     zones: Annotated[dict[Name, Annotated[ZoneSection, _BARE_POINTS]], _NAMED] = Field(default_factory=dict)
