@@ -56,7 +56,7 @@ def damage(content, chance):
 
 
 @pytest.mark.parametrize("kind", SAMPLES)
-def test_damaged_files(tmp_path, kind, rounds=150):
+def test_damaged_files(tmp_path, capfd, kind, rounds=150):
     (sample, readers), chance, path = SAMPLES[kind], random.Random(kind), tmp_path / "seqinfo.ini"
     refused = 0
     for _ in range(rounds):
@@ -67,6 +67,7 @@ def test_damaged_files(tmp_path, kind, rounds=150):
             assert "\n" not in str(error)
             refused += 1
     assert 0 < refused < rounds
+    assert "panicked" not in capfd.readouterr().err
 
 
 def test_damaged_mot_text_that_is_accepted_is_read_as_python_reads_it(tmp_path, rounds=400):

@@ -102,7 +102,15 @@ def test_other_headers(save, text):
     assert read_detections(save(text)).rows.tolist() == ROWS
 
 
-@pytest.mark.parametrize("row", ["1,-1,1,2,3,4,-1,-1,-1,-1", "1,-1,1,2,3,4", "frame,x,y,w,h\n1,1,2,3,4"])
+@pytest.mark.parametrize(
+    "row",
+    [
+        "1,-1,1,2,3,4,-1,-1,-1,-1",
+        "1,-1,1,2,3,4",
+        "frame,x,y,w,h\n1,1,2,3,4",
+        "frame,x,y,w,h,score\n1,1,2,3,4,",
+    ],
+)
 def test_no_score_is_a_score_of_1(save, row):
     assert read_detections(save(row)).rows.tolist() == [[0, 1, 2, 4, 6, 1, 0]]
 
@@ -141,6 +149,7 @@ FAULTS = [
     ("Bild,links,oben,rechts,unten,Wert\n" + BODY, "line 1: no column for frame"),
     ("frame,x1,y1,x2,score\n1,2,3,4,1\n", "line 1: no column for y2"),
     ("frame,x1,y1,x2,y2,score,conf\n", "both 'score' and 'conf'"),
+    ("camera,frame,x,y,w,h\ngate,1,1,2,3,4\nyard,1,1,2,3,4\n", "line 3: camera is 'yard'"),
     ("1,2,3\n" + MOT, "line 1: 3 columns"),
     (MOT.replace(".", ","), "line 1: 12 columns"),
     (CSV.replace("1200.25", "1200,25"), "line 3: more than the table's 6 columns"),
@@ -161,6 +170,7 @@ FAULTS = [
     ("frame,x,y,w,h,class\n1,1,2,3,4,0\n1,1,2,3,4,2\n1,1,2,3,4,2x\n", "line 4: class is '2x'"),
     ("frame,x,y,w,h,class\n1,1,2,3,4,car\n1,1,2,3,4,\n", "line 3: class is empty"),
     ('{"frame":1,"x":1,"y":2,"w":3,"h":4}\n\n{"frame":2,"x":1,"y":2,"w":3}', "line 3: height is empty"),
+    ('{"frame":1,"x":1,"y":2,"w":3,"h":4}\n' * 401 + '{"frame":2,"x":NaN}', "line 402: JSON is malformed"),
     ('{"frame":1,"x":1,"y":2,"w":3,"h":4}\n{"frame":2,"x":1', "line 2: .*one JSON object"),
 ]
 

@@ -9,10 +9,9 @@ import numpy as np
 from tracker.errors import InputError
 from tracker.evaluation.inputs import Job, check_length, checked_rows, is_json, is_path, list_jobs
 from tracker.evaluation.precision import Boxes
-from tracker.formats.cells import read_cells
 from tracker.formats.coco import Coco, Id, read_coco
 from tracker.formats.detections import detections_in
-from tracker.formats.table import NOT_GIVEN, Classes, class_key, rows_from_memory
+from tracker.formats.table import NOT_GIVEN, Classes, class_key, read_cells, rows_from_memory
 from tracker.formats.truth import Truth, align_frames, read_truth
 from tracker.kernels.precision import CROWD, IGNORED, SCORED
 

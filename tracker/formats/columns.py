@@ -12,6 +12,9 @@ BOX_COLUMNS = {
     "xywh": ("x1", "y1", "width", "height"),
     "cxcywh": ("cx", "cy", "width", "height"),
 }
+SOURCES = ("video", "camera")
+NAMED = ("class", "class_name", *SOURCES)  # The columns that may hold words.
+OPTIONAL = ("id", "score", "consider", "visibility")
 HEADER_ADVICE = "name the columns in a header, such as frame,x1,y1,x2,y2,score,class"
 
 _SPELLINGS = {
@@ -30,6 +33,8 @@ _SPELLINGS = {
     "class_name": "classname label category categoryname name",
     "consider": "consider considered notignored flag active mark",
     "visibility": "visibility vis visibilityratio",
+    "video": "video videoid videoname clip sequence sequencename",
+    "camera": "camera cameraid cameraname",
 }
 _ROLES = {spelling: role for role, spellings in _SPELLINGS.items() for spelling in spellings.split()}
 _ONLY_IF_ALONE = ("x", "y", "name", "id")  # MOT's own header has bb_left, and then x for the world.

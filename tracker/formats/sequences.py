@@ -9,8 +9,9 @@ import numpy as np
 
 from tracker.errors import InputError
 from tracker.files import StrPath
-from tracker.formats.cells import read_bytes, read_cells
+from tracker.formats.cells import read_bytes
 from tracker.formats.detections import detections_in
+from tracker.formats.table import read_cells
 from tracker.formats.truth import CVAT_SUFFIXES, Truth, align_frames, read_truth
 
 TRUTH_FILE, DETECTIONS_FILE, INFO_FILE = "gt/gt.txt", "det/det.txt", "seqinfo.ini"
@@ -71,7 +72,7 @@ def read_info(folder: Path, key: str) -> float | None:
         return None
     parser = configparser.ConfigParser(interpolation=None, inline_comment_prefixes=("#", ";"))
     try:
-        parser.read_string(read_bytes(path).decode(), str(path))
+        parser.read_file(read_bytes(path).decode().splitlines(), str(path))
         values = [section[key] for section in parser.values() if key in section]
         number = float(values[0].strip("\"'").replace(",", ".")) if values else None
     except (configparser.Error, ValueError) as error:

@@ -1,5 +1,6 @@
 """A table's cells as frames, boxes, ids, scores and classes, checked so that none is misread."""
 
+import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,8 +11,11 @@ import polars as pl
 from numpy.typing import ArrayLike
 
 from tracker.errors import InputError
-from tracker.formats.cells import NAMED, Cells
-from tracker.formats.columns import BOX_COLUMNS, HEADER_ADVICE
+from tracker.files import StrPath
+from tracker.formats.cells import LINE, Cells, read_bytes
+from tracker.formats.columns import BOX_COLUMNS, HEADER_ADVICE, MOT_COLUMNS, SOURCES
+from tracker.formats.delimited import read_delimited
+from tracker.formats.json_lines import read_json_lines
 from tracker.formats.spreadsheet import from_text
 
 MAX_FRAME = 2**31 - 1
@@ -21,6 +25,7 @@ MAX_COORDINATE = 1e12
 NOT_GIVEN = -1
 FEWEST_TO_JUDGE = 10
 BLOCK_ROWS = 8192
+HEAD_BYTES = 1 << 16
 
 
 class Classes(NamedTuple):
@@ -29,10 +34,32 @@ class Classes(NamedTuple):
     names_only: bool = False  # The numbers are then ours, in alphabetical order.
 
 
+def read_cells(path: StrPath) -> Cells:
+    """Read MOT text, CSV with a header or JSON Lines, whatever the file is called."""
+    name, content = str(path), read_bytes(path)
+    if b"\n" not in content[:HEAD_BYTES]:
+        content = content.replace(b"\r", b"\n")
+    head = content[:HEAD_BYTES].decode(errors="replace")
+    if "\0" in head or head.startswith("\ufffd"):
+        raise InputError(f"{name} is not UTF-8 text; save it as CSV UTF-8")
+    if not content or content.isspace():
+        return Cells(name, pl.DataFrame(schema=dict.fromkeys((LINE, *MOT_COLUMNS[:7]), pl.Float64)), [])
+    try:
+        if re.match(r'\s*\{\s*"', head):
+            return read_json_lines(name, content)
+        return read_delimited(name, content, head)
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        cause = str(error).partition("\n")[0][:100]
+        raise InputError(f"cannot read {name}: {cause!r}; repair it, or save it again as UTF-8") from error
+
+
 def read_frames(cells: Cells, first_frame: int | None) -> tuple[np.ndarray, int]:
     """Frames from 0, and the number of the first frame in the file: 1, unless it has a frame 0."""
     if first_frame not in (None, 0, 1):
         raise InputError(f"the first frame is 0 or 1, not {first_frame!r}")
+    for role in SOURCES:
+        if role in cells and len(source := cells.columns[role]):
+            cells.refuse(source.ne_missing(source[0]), role, "unlike the first row; give each its own file")
     frames = _whole_numbers(cells, "frame", first_frame or 0, MAX_FRAME)
     if first_frame is None:
         first_frame = int(frames.min(initial=1))
@@ -68,7 +95,7 @@ def read_scores(cells: Cells) -> np.ndarray:
 def read_classes(cells: Cells) -> Classes:
     """From a column of numbers, one of names, or both."""
     numbers = names = None
-    for role in NAMED:
+    for role in "class", "class_name":
         if role not in cells or not cells.columns[role].count():
             continue
         if cells.columns[role].dtype != pl.String:
