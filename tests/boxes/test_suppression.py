@@ -77,7 +77,7 @@ def test_only_overlaps_within_a_class_count_towards_the_limit(monkeypatch):
     monkeypatch.setattr(suppression, "MAX_COMPARISONS", 40_000)
     boxes, scores = np.tile([0, 0, 9, 9], (400, 1)), np.ones(400)
     assert len(nms(boxes, scores, 1, np.arange(400) % 40)) == 400
-    with pytest.raises(InputError, match="pairs of boxes overlap"):
+    with pytest.raises(InputError, match="over 40,000 comparisons"):
         nms(boxes, scores, 1)
 
 

@@ -63,7 +63,7 @@ def _match_large(cost: np.ndarray, limit: float, matcher: int, rows: np.ndarray,
     cost = np.ascontiguousarray(cost.T) if transposed else cost
     problem = cost, limit, matcher, rows, columns, transposed
     if allowed <= SPARSE * cost.size:
-        return kernels.on_graph(*problem, new_graph(*cost.shape, allowed))
+        return kernels.on_graph(*problem, new_graph(len(cost), cost.shape[1], allowed))
     return kernels.in_full(*problem, *_scratch(max(cost.shape)))
 
 

@@ -1,7 +1,6 @@
 """IoU and its relatives, for pairs of boxes and for each box against each."""
 
 from collections.abc import Callable
-from threading import Thread
 from typing import Any
 
 import numpy as np
@@ -9,12 +8,14 @@ from numpy import ascontiguousarray, empty, ndarray
 
 from tracker.boxes.inputs import FLOAT32, FLOAT64, FORMATS, SOLID, as_boxes, as_numbers, broadcast, is_tensor
 from tracker.boxes.results import deliver, result_array
+from tracker.boxes.threads import in_bands
 from tracker.errors import InputError, unknown
-from tracker.kernels.pairwise import THREADS, matrix_kernel, paired_kernel
+from tracker.kernels.pairwise import matrix_kernel, paired_kernel
 from tracker.kernels.variants import KINDS
 
-PAIRS_PER_TASK = 500_000  # Fewer are done before a thread has started.
-FEWEST_ROWS = 64  # In a task, since each task lays out all of `b` again.
+THREADED_FROM = 600_000  # Pairs. Fewer are done before another thread has woken.
+PAIRS_PER_BAND = 125_000
+FEWEST_ROWS = 64  # In a band, since each band lays out all of `b` again.
 _OPTIONS = {
     (name, kind): (6 if name == SOLID else 4, code)
     for code, name in enumerate(FORMATS)
@@ -67,7 +68,7 @@ def iou_matrix(
             and a.ndim == b.ndim == 2
         ):
             (rows, a_size), (columns, b_size) = a.shape, b.shape
-            if a_size == b_size == coordinates and rows * columns < PAIRS_PER_TASK:
+            if a_size == b_size == coordinates and rows * columns < THREADED_FROM:
                 fill, result = matrix_kernel(kind, coordinates)[dtype], empty((rows, columns), dtype)
                 fill(ascontiguousarray(a, FLOAT64), ascontiguousarray(b, FLOAT64), format_code, result)
                 return result
@@ -125,24 +126,11 @@ def _check_arrays(a: Any, b: Any, coordinates: int, matrix: bool) -> tuple[np.nd
 
 
 def _fill_matrix(fill: Callable[..., None], a: np.ndarray, b: np.ndarray, code: int, out: np.ndarray) -> None:
-    """Threads take bands of rows as they come free, so that one on a busy core holds up little."""
-    tasks = min(out.size // PAIRS_PER_TASK, len(a) // FEWEST_ROWS)
-    if tasks < 2:
+    bands = min(out.size // PAIRS_PER_BAND, len(a) // FEWEST_ROWS)
+    if out.size < THREADED_FROM or bands < 2:
         fill(a, b, code, out)
-        return
-    bands = iter([slice(len(a) * task // tasks, len(a) * (task + 1) // tasks) for task in range(tasks)])
-
-    def work() -> None:
-        for band in bands:
-            fill(a[band], b, code, out[band])
-
-    # Not a pool, which would neither survive a fork nor outlive the main thread.
-    threads = [Thread(target=work) for _ in range(min(THREADS, tasks) - 1)]
-    for thread in threads:
-        thread.start()
-    work()
-    for thread in threads:
-        thread.join()
+    else:
+        in_bands(lambda rows: fill(a[rows], b, code, out[rows]), len(a), bands)
 
 
 def _fill_pairs(fill: Callable[..., None], a: np.ndarray, b: np.ndarray, code: int, out: np.ndarray) -> None:

@@ -55,7 +55,7 @@ def nms(
     if total == NAN_SCORE:
         raise InputError(f"scores[{np.isnan(scores).argmax()}] is NaN; drop the boxes that have no score")
     if total == TOO_CROWDED:
-        raise InputError(f"over {MAX_COMPARISONS:,} pairs of boxes overlap; drop low scores first")
+        raise InputError(f"boxes overlap in over {MAX_COMPARISONS:,} comparisons; drop low scores first")
     return kept[:total]
 
 
