@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tracker.analytics import Analytics, Event
+from tracker.detectors.motion import MotionDetector
 from tracker.detectors.protocol import Detector
 from tracker.detectors.replay import Replay
 from tracker.errors import InputError
@@ -64,6 +65,8 @@ class Pipeline:
         motion = self.estimate_motion(frame.image) if self.estimate_motion else None
         if isinstance(self.detector, Replay):
             return self.detector.at(frame.index), motion
+        if isinstance(self.detector, MotionDetector):
+            return self.detector(frame.image, frame.time), motion
         return self.detector(frame.image), motion
 
     def analyse(self, frame: Frame, tracks: Tracks) -> list[Event]:

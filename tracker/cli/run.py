@@ -1,14 +1,13 @@
 """`tracker run`."""
 
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from tracker.cli import options
+from tracker.cli.progress import progress_bar
 
 
 def command(
@@ -38,24 +37,10 @@ def command(
     from tracker.run.summary import Interrupted
 
     try:
-        with _progress_bar() as progress:
+        with progress_bar() as progress:
             summary = track_video(progress=progress, **flags)
     except Interrupted as interruption:
         print(interruption.summary, file=sys.stderr)
         raise
     is_piped = any(not path.is_file() or path.parts[:2] == ("/", "dev") for path in summary.written)
     print(summary, file=sys.stderr if is_piped else sys.stdout)
-
-
-@contextmanager
-def _progress_bar() -> Iterator[Callable[[str, int, int], None] | None]:
-    if not sys.stderr.isatty():
-        yield None
-        return
-    from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress
-
-    columns = *Progress.get_default_columns(), MofNCompleteColumn()
-    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task("Starting", total=None)
-        yield lambda stage, done, total: bar.update(task, description=stage, completed=done, total=total)

@@ -68,7 +68,7 @@ def _track_frames(
     lines, zones = parse_regions(settings.line, settings.zone, settings.dwell)
     detector = _detector(video, settings)
     names, summary, seen = class_names_of(detector), Summary(), 0
-    keywords = settings.for_tracker() | {"fps": video.fps}
+    keywords = settings.for_tracker(video.fps)
 
     def frames(stage: str) -> Iterator[Frame]:
         for frame in stack.enter_context(closing(read_ahead(video))):
@@ -126,7 +126,7 @@ def _track_detections(settings: RunSettings) -> Summary:
         check_track_path(settings.tracks)
     replay = Replay.load(settings.detections, None, settings.classes, settings.first_frame)
     fps = settings.fps or sequence_fps(settings.detections)
-    rows = track_sequence(replay.rows, offline=settings.offline, **settings.for_tracker() | {"fps": fps})
+    rows = track_sequence(replay.rows, offline=settings.offline, **settings.for_tracker(fps))
     if settings.tracks:
         write_tracks(settings.tracks, rows, fps, replay.class_names)
     return Summary(frames=int(replay.rows[:, 0].max(initial=-1)) + 1, tracks=len(np.unique(rows[:, 5])))

@@ -40,21 +40,23 @@ class RunSettings(Section):
     first_frame: Literal[0, 1] | None = None
     detector: Any = None
     classes: Annotated[list[str], BeforeValidator(_names)] = Field(default_factory=list)
-    detect_every: int = Field(1, ge=1)
-    fps: float | None = Field(None, gt=0)
+    detect_every: int = Field(default=1, ge=1)
+    fps: float | None = Field(default=None, gt=0)
     offline: bool = False
     camera_motion: bool = False
     show: bool = False
     line: Annotated[list[Any], BeforeValidator(_several)] = Field(default_factory=list)
     zone: Annotated[list[Any], BeforeValidator(_several)] = Field(default_factory=list)
-    dwell: float | None = Field(None, gt=0)
+    dwell: float | None = Field(default=None, gt=0)
 
     @classmethod
     def known_keys(cls) -> list[str]:
         return list(dict.fromkeys([*cls.model_fields, *SETTING_NAMES]))
 
-    def for_tracker(self) -> dict[str, Any]:
-        return dict(self.model_extra or {}) | ({"fps": self.fps} if self.fps else {})
+    def for_tracker(self, fps: float | None = None) -> dict[str, Any]:
+        """The keywords of `Tracker`. `fps` is the rate to use if none is set."""
+        rate = self.fps or fps
+        return dict(self.model_extra or {}) | ({"fps": rate} if rate else {})
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -1,6 +1,6 @@
 """Renders the scene, and notes where everyone truly is."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -52,9 +52,10 @@ def write_scene(folder: Path, picture: Path | None = None) -> None:
 
 
 def _stage(image: np.ndarray, time: float) -> np.ndarray:
+    figures: list[tuple[Point, float, Callable[[Pen], None], int]]
     figures = [(feet, 1.0, paint, 0) for paint, feet in FURNITURE]
-    for feet, *_ in figures:
-        _cast_shadow(image, feet, (26, 5))
+    for figure in figures:
+        _cast_shadow(image, figure[0], (26, 5))
     for id, actor in enumerate(CAST, 1):
         if place := actor.place(time):
             feet, facing, distance = place

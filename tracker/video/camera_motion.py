@@ -15,7 +15,7 @@ class CameraMotionEstimator:
     """Call it with each image in turn. It gives the 2x3 matrix from the previous image to this one."""
 
     def __init__(self) -> None:
-        self._previous = np.empty((0, 0), np.uint8)
+        self._previous: np.ndarray = np.empty((0, 0), np.uint8)
 
     def __call__(self, image: np.ndarray) -> np.ndarray:
         grey = cv2.cvtColor(shrink(image, _WORKING_SIDE), cv2.COLOR_BGR2GRAY)

@@ -1,10 +1,12 @@
 """Video files and folders of images, as numbered and timed frames."""
 
 import logging
+import os
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import av
 import cv2
@@ -112,7 +114,8 @@ class VideoFile(Video):
         raise InputError(f"{self.path} holds no video; give a video file or a folder of images")
 
     def _read(self) -> Iterator[Frame]:
-        capture = cv2.VideoCapture(str(self.path.resolve()), cv2.CAP_FFMPEG)
+        name: Any = os.fsencode(self.path.resolve())  # OpenCV crashes on text that is not valid Unicode.
+        capture = cv2.VideoCapture(name, cv2.CAP_FFMPEG)
         counter = FrameCounter(self._timetable)
         try:
             while capture.isOpened():

@@ -1,0 +1,66 @@
+"""Finds what moves in front of a fixed camera, with no model to download."""
+
+import logging
+
+import numpy as np
+
+from tracker.detectors.motion.background import Background
+from tracker.detectors.motion.bodies import Bodies
+from tracker.detectors.motion.steadier import PROOF_SECONDS, Steadier
+from tracker.errors import InputError
+from tracker.video.frames import shrink
+
+_WORKING_SIDE = 416  # Every length in pixels in this package is at this size.
+_SHORTEST_INTERVAL, _LONGEST_INTERVAL = 1e-3, 0.6  # Slower footage is treated as if sped up.
+_BLACK = 8
+_CURE = "the motion detector needs a fixed one; choose a model with --detector, or give --detections"
+
+
+class MotionDetector:
+    """A detector for one camera, to be called with its BGR frames in order, `fps` to the second.
+
+    While the camera moves it finds nothing, and warns. If `strict`, moving from the start is an error.
+    """
+
+    def __init__(self, fps: float = 30, strict: bool = True) -> None:
+        if not 0 < fps < np.inf:
+            raise InputError(f"fps is {fps}; give a rate above 0")
+        self.class_names: dict[int, str] = {}
+        self._interval, self._strict, self._warned = 1 / fps, strict, False
+        self._steadier = Steadier()
+        self._time: float | None = None
+        self._background: Background | None = None
+
+    def __call__(self, image: np.ndarray, time: float | None = None) -> np.ndarray:
+        """(N, 6) detections. `time`, in seconds, takes the place of the steady rate."""
+        if image.ndim != 3 or image.shape[2] != 3 or image.dtype != np.uint8 or not image.size:
+            raise InputError(
+                f"the image is {image.dtype} of shape {image.shape}; give uint8 (height, width, 3)"
+            )
+        interval = self._interval if time is None or self._time is None else time - self._time
+        self._time, interval = time, min(max(interval, _SHORTEST_INTERVAL), _LONGEST_INTERVAL)
+        small = self._steadier.steady(shrink(image, _WORKING_SIDE), interval)
+        self._strict &= self._steadier.still_seconds < PROOF_SECONDS
+        if self._steadier.is_moving:
+            self._background = None
+            self._complain()
+            return np.empty((0, 6))
+        if self._background is None or self._background.is_outdated or self._background.shape != small.shape:
+            self._background = Background(small)
+            self._bodies = Bodies(small.shape[1::-1])
+        if small.max() < _BLACK:  # A dropout in the signal, which the model must outlive.
+            return np.empty((0, 6))
+        found = self._bodies.update(self._background.subtract(small), interval)
+        self._background.learn(self._bodies.idle_boxes(), interval)
+        boxes = found[:, :4].reshape(-1, 2, 2) + self._steadier.shift
+        size = np.array(small.shape[1::-1])
+        found[:, :4] = (boxes.clip(0, size) / size * image.shape[1::-1]).reshape(-1, 4)
+        return found
+
+    def _complain(self) -> None:
+        if self._steadier.moving_seconds < PROOF_SECONDS or self._warned:
+            return
+        if self._strict:
+            raise InputError(f"the camera is moving, and {_CURE}")
+        self._warned = True
+        logging.getLogger("tracker").warning("Nothing is detected while the camera moves: %s.", _CURE)
