@@ -1,6 +1,9 @@
-"""Lines and zones for one frame of tracks, beside supervision's `LineZone` and `PolygonZone`."""
+"""Lines and zones for one frame of tracks, beside supervision's `LineZone` and `PolygonZone`,
+and the crossings counted on vtest.avi beside those of its ground truth."""
 
+import sys
 from itertools import cycle
+from pathlib import Path
 
 import numpy as np
 import supervision as sv
@@ -9,6 +12,9 @@ from timing import against_fastest_peer, duration, measure, print_table
 from tracker import Tracks
 from tracker.analytics import Analytics, Line, Zone
 from tracker.analytics.drawing import draw_regions
+
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+from tests.analytics.vtest import vtest_crossings
 
 SIZE = np.array([1920, 1080])
 FEET = [sv.Position.BOTTOM_CENTER]
@@ -50,3 +56,10 @@ if __name__ == "__main__":
     header = ["Tracks", "Lines", "Zones", "tracker", "Peer", "Its time", "Faster by", "Drawing at 1080p"]
     cases = (5, 1, 1), (200, 0, 100), (200, 100, 0), (2000, 10, 1000)
     print_table("Lines and zones, per frame", header, (row(*case) for case in cases))
+    positions = (np.arange(1, 50) / 50).tolist()
+    counted, true = vtest_crossings(Path(sys.argv[1] if len(sys.argv) > 1 else "../shared"), positions)
+    rows = [
+        (x, ours, theirs, "yes" if abs(ours - theirs) <= theirs / 10 else "no")
+        for x, ours, theirs in zip(positions, counted, true, strict=True)
+    ]
+    print_table("Crossings of vertical lines on vtest.avi", ["x", "Counted", "Truth", "Within 10%"], rows)

@@ -138,6 +138,12 @@ def test_without_a_display_it_serves_the_page_and_records_at_true_speed(tmp_path
     assert f"door: {sum(event['type'] == 'crossed' for event in events)} in, 0 out" in live.log
 
 
+def test_a_failure_keeps_what_was_recorded(tmp_path, clip, start):
+    (tmp_path / "tiring.py").write_text("left = [[]] * 5\ndef detect(image):\n    return left.pop()")
+    assert start("live", clip, "--loop", "--detector", "tiring.py:detect", "-o", "out.mp4").wait(180) == 1
+    assert len(list(open_video(tmp_path / "out.mp4"))) == 5
+
+
 def test_the_window_answers_to_keys_and_the_mouse(tmp_path, start, display):
     def xdotool(*arguments):
         command = [require("xdotool"), *map(str, arguments)]

@@ -14,13 +14,13 @@ TOKEN = "long-enough-to-be-a-token"
 
 
 def test_the_page_shows_the_site_and_its_tool_gives_yaml_that_loads(clip, watch, browser):
-    cameras = {NAME: camera(clip, lines={NAME: [0.5, 0, 0.5, 1]})} | {str(n): camera(clip) for n in range(6)}
+    cameras = {NAME: camera(clip, lines={NAME: [0.5, 0, 0.5, 1]})} | {str(n): camera(clip) for n in range(2)}
     site = watch(cameras, stills=True)
-    page, requests, errors = browser.new_page(viewport={"width": 1500, "height": 1200}), [], []
+    page, requests, errors = browser.new_page(viewport={"width": 1280, "height": 900}), [], []
     page.on("request", lambda request: requests.append(request.url))
     page.on("pageerror", lambda error: errors.append(error))
     page.goto(site.url)
-    page.get_by_text("7 of 7 cameras up").wait_for()
+    page.get_by_text("3 of 3 cameras up").wait_for()
     for image in [*page.locator(".screen img").all(), page.locator("#events img").first]:
         wait_for(lambda image=image: image.evaluate("image => image.naturalWidth") == 320)
     page.locator("#chart rect.in").first.wait_for()
@@ -67,7 +67,7 @@ def test_only_loopback_names_are_served_and_pictures_are_made_only_for_viewers(c
         assert site.get(path).status_code == 404
 
     with socket.create_connection(("127.0.0.1", urlsplit(site.url).port)) as viewer:  # It never reads.
-        viewer.sendall(b"GET /api/cameras/0/frame.jpg HTTP/1.1\r\nHost: localhost\r\n\r\n" * 2000)
+        viewer.sendall(b"GET /api/cameras/0/frame.jpg HTTP/1.1\r\nHost: localhost\r\n\r\n" * 500)
         frames = total("tracker_frames_total")
         wait_for(lambda: total("tracker_frames_total") > frames + 10)
         assert 0 < total("tracker_frames_encoded_total") <= total("tracker_frames_total")

@@ -5,24 +5,28 @@ import os
 import sqlite3
 import subprocess
 import sys
+from collections import Counter
 from contextlib import closing
 from datetime import UTC, datetime
 
 import pytest
 
 from tests.services import wait_for
+from tests.watch.conftest import camera
 from tracker import TrackerError
 from tracker.analytics import Event
 from tracker.watch.counts import timeline
+from tracker.watch.journal import Journal
 from tracker.watch.recorder import Recorder
-from tracker.watch.site import Retention
+from tracker.watch.service import build_camera
+from tracker.watch.site import CameraSection, Retention
 from tracker.watch.store import Checkpoint, Period, Store, claim_store
 
 NOON = datetime(2030, 1, 1, 12, tzinfo=UTC).timestamp()
 
 
-def crossing(time, direction="in", camera="=door"):
-    return Event("crossed", time, camera, 1, "person", "a,b", direction)
+def crossing(time, direction="in"):
+    return Event("crossed", time, "=door", 1, "person", "a,b", direction)
 
 
 @pytest.fixture
@@ -95,7 +99,7 @@ def test_events_wait_out_a_store_that_cannot_be_written(store, caplog):
 def test_a_full_disk_leaves_no_half_line(tmp_path):
     script = """if True:
         import resource, sys
-        from tracker.watch.receivers import JsonLines
+        from tracker.watch.json_lines import JsonLines
         resource.setrlimit(resource.RLIMIT_FSIZE, (25, 25))
         for number in range(3):
             JsonLines(sys.argv[1]).send([{"id": number}])"""
@@ -127,3 +131,15 @@ def test_other_files_are_refused_and_left_as_they_are(tmp_path):
         with pytest.raises(TrackerError, match="not a"), claim_store(file):
             pass
         assert file.read_bytes() == content
+
+
+def test_a_camera_whose_saved_tracks_are_unreadable_ends_them_and_uses_no_id_again(store, clip):
+    section, recorder = CameraSection(**camera(clip)), Recorder(str(store.path), Retention())
+    first, second = build_camera("a", section), build_camera("a", section)
+    with recorder, first.source:
+        Journal(first, recorder, stills=False).note(first.step(60))
+        saved = wait_for(lambda: store.checkpoint("a"))
+        Journal(second, recorder, stills=False).resume(saved._replace(tracker=saved.tracker[:100]))
+    types = Counter(event["type"] for event in store.events_after(0))
+    assert types["started"] == types["ended"] == second.pipeline.tracker.last_id > 0
+    assert types["entered"] == types["left"] == 1

@@ -18,7 +18,7 @@ _MOST_SMOOTHED = 20  # Smooth outlines take several times as long.
 
 def draw_regions(image: np.ndarray, analytics: Analytics, mirrored: bool = False) -> None:
     """Draw on `image` itself. A zone shows how many are in it and the longest stay, in red once too long."""
-    labels, outlines, occupied = [], [], []
+    labels, outlines, occupied = [], [], list[tuple[np.ndarray, Colour]]()
     for zone, stays in zip(analytics.zones, analytics.occupants().values(), strict=True):
         corners = _pixels(mirror(zone.points) if mirrored else zone.points, *image.shape[:2])
         longest = max(stays.values(), default=0)

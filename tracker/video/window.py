@@ -26,7 +26,7 @@ def why_no_window() -> str | None:
     if sys.platform != "linux":
         return None
     if not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
-        return "there is no display; run this on a desktop"
+        return "there is no display; a window needs a desktop"
     # OpenCV aborts the process when it cannot reach the display, so another process tries first.
     trial = subprocess.run([sys.executable, "-c", "import cv2; cv2.namedWindow('.')"], capture_output=True)
     return "the display cannot be opened; check the DISPLAY variable" if trial.returncode else None

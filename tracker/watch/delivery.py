@@ -2,7 +2,8 @@
 
 import sqlite3
 
-from tracker.watch.receivers import DeliveryError, Receiver
+from tracker.errors import TrackerError
+from tracker.watch.receivers import Receiver
 from tracker.watch.store import Store
 from tracker.watch.worker import Worker
 
@@ -52,6 +53,6 @@ class Delivery(Worker):
 
 def _describe(error: Exception) -> str:
     """The text of a library's error may quote a password."""
-    if isinstance(error, DeliveryError | sqlite3.Error):
+    if isinstance(error, TrackerError | sqlite3.Error):
         return str(error)
     return getattr(error, "strerror", None) or type(error).__name__

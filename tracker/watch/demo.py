@@ -1,12 +1,13 @@
 """The live demo: one camera, shown in a window or, without a display, on the web page."""
 
 import logging
-from collections.abc import Callable, Iterator
+import threading
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from tracker.analytics import Event, parse_regions
+from tracker.analytics import parse_regions
 from tracker.detectors.choice import load_detector
 from tracker.errors import InputError, MissingDependencyError
 from tracker.files import check_distinct
@@ -17,10 +18,11 @@ from tracker.tracking.tracker import Tracker
 from tracker.video.live import LiveSource
 from tracker.video.window import Window, why_no_window
 from tracker.video.writer import VideoWriter
-from tracker.watch.camera import Camera
+from tracker.watch.camera import Camera, Progress
 from tracker.watch.console import Console, Picture
+from tracker.watch.json_lines import JsonLines
 from tracker.watch.service import Outlet, require_extra, serving
-from tracker.watch.site import Publish, Site, Web
+from tracker.watch.site import Publish, Retention, Site, Web
 from tracker.watch.worker import stop_on_signal
 
 DEMO = "demo"
@@ -57,29 +59,36 @@ def _show(camera: Camera, output: Path | None, events: Path | None, port: int | 
     with ExitStack() as stack:
         stack.enter_context(camera.source).wait_for_signal()
         stop = stack.enter_context(stop_on_signal())
-        writer = stack.enter_context(VideoWriter(output, _NOMINAL_FPS)) if output else None
-        picture, console, serve = Picture(camera), None, None
+        picture, console, outlets = Picture(camera), None, list[Outlet]()
+        if events:
+            events.open("a").close()  # A bad path fails now, not at the first event.
+            outlets.append(
+                lambda progress: JsonLines(events).send([each.as_dict() for each in progress.events])
+            )
         if obstacle:
             logging.getLogger("tracker").warning("No window: %s.", obstacle)
         if port is None and not obstacle:
             console = Console(stack.enter_context(Window(f"tracker: {camera.name}")), picture)
         elif _can_serve(is_needed=port is not None or not (output or events)):
-            serve = stack.enter_context(_page(camera, port or 0))
-        log = stack.enter_context(_event_log(events))
+            outlets.append(stack.enter_context(_page(camera, port or 0)))
+        writer = stack.enter_context(VideoWriter(output, _NOMINAL_FPS)) if output else None
         try:
-            while not (stop.is_set() or camera.source.ended):
-                progress = camera.step(_REDRAW_SECONDS)
-                log(progress.events)
+            for progress in _follow(camera, stop):
+                for outlet in outlets:
+                    outlet(progress)
                 image = picture.draw(progress.shown) if progress.shown and (writer or console) else None
                 if writer and progress.shown and image is not None:
                     writer.write(progress.shown.frame._replace(image=image))
-                if serve:
-                    serve(progress)
                 if console and not console.show(image):
-                    break
-            log(camera.finish().events)
+                    stop.set()
         finally:
             stack.close()  # As after success: what was recorded before a failure cannot be made again.
+
+
+def _follow(camera: Camera, stop: threading.Event) -> Iterator[Progress]:
+    while not (stop.is_set() or camera.source.ended):
+        yield camera.step(_REDRAW_SECONDS)
+    yield camera.finish()
 
 
 def _can_serve(is_needed: bool) -> bool:
@@ -97,17 +106,12 @@ def _page(camera: Camera, port: int) -> Iterator[Outlet]:
     with TemporaryDirectory(prefix="tracker-live-") as folder:
         store = str(Path(folder, "events.db"))
         site = Site.model_construct(
-            cameras={}, store=store, stills=True, publish=Publish(jsonl=None), web=Web(port=port)
+            cameras={},
+            store=store,
+            stills=True,
+            retention=Retention(megabytes=200),
+            publish=Publish(jsonl=None),
+            web=Web(port=port),
         )
         with serving(site, [camera]) as [outlet]:
             yield outlet
-
-
-@contextmanager
-def _event_log(path: Path | None) -> Iterator[Callable[[list[Event]], None]]:
-    """Events are appended as they happen, so that another program can follow the file."""
-    if path is None:
-        yield lambda events: None
-        return
-    with path.open("a", buffering=1, encoding="utf-8") as file:
-        yield lambda events: file.writelines(f"{event.to_json()}\n" for event in events)

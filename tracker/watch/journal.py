@@ -38,7 +38,7 @@ class Journal:
         camera, state = self._camera, json.loads(checkpoint.state)
         settings = camera.pipeline.tracker.settings
         camera.analytics.restore(state["analytics"])
-        camera.up = None if state["up"] else state["up"]
+        camera.up = False if state["up"] is False else None  # So that `camera_up` follows a `camera_down`.
         try:
             saved = Tracker.load(io.BytesIO(checkpoint.tracker))
         except TrackerError:

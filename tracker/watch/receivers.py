@@ -2,13 +2,10 @@
 
 import hashlib
 import json
-import os
 import socket
-import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 from typing import Any, Protocol
 from urllib.parse import unquote, urlsplit
 
@@ -16,7 +13,9 @@ import httpx
 from paho.mqtt import client as mqtt
 from paho.mqtt.enums import CallbackAPIVersion
 
-from tracker.watch.site import STDOUT, Mqtt, Publish, Webhook
+from tracker.errors import TrackerError
+from tracker.watch.json_lines import JsonLines
+from tracker.watch.site import Mqtt, Publish, Webhook
 
 TIMEOUT = 10
 _TOPIC_ESCAPES = {ord(letter): f"%{ord(letter):02X}" for letter in "%/+#"}
@@ -24,7 +23,7 @@ _TOPIC_ESCAPES = {ord(letter): f"%{ord(letter):02X}" for letter in "%/+#"}
 Events = list[dict[str, Any]]
 
 
-class DeliveryError(Exception):
+class DeliveryError(TrackerError):
     """The receiver has not taken the events."""
 
 
@@ -41,40 +40,6 @@ class Receiver(Protocol):
 def make_receivers(publish: Publish) -> list[Receiver]:
     kinds = (JsonLines, publish.jsonl), (MqttPublisher, publish.mqtt), (WebhookPoster, publish.webhook)
     return [kind(settings) for kind, settings in kinds if settings]  # type: ignore[arg-type]
-
-
-class JsonLines:
-    """Appends to a file, opened each time so that it can be rotated, or to standard output."""
-
-    name, batch_size = "jsonl", 1000
-
-    def __init__(self, path: str) -> None:
-        self._path = path
-
-    def send(self, events: Events) -> None:
-        text = "".join(json.dumps(event) + "\n" for event in events).encode()
-        if not text:
-            return
-        if self._path == STDOUT:
-            _write_all(sys.stdout.fileno(), text)
-            return
-        Path(self._path).parent.mkdir(parents=True, exist_ok=True)
-        with Path(self._path).open("ab", buffering=0) as file:
-            size = os.fstat(file.fileno()).st_size
-            try:
-                _write_all(file.fileno(), text)
-            except OSError:
-                with suppress(OSError):
-                    file.truncate(size)  # Half a line would spoil the next one too.
-                raise
-
-    def close(self) -> None:
-        """Nothing stays open."""
-
-
-def _write_all(descriptor: int, text: bytes) -> None:
-    while text:
-        text = text[os.write(descriptor, text) :]
 
 
 class WebhookPoster:

@@ -13,10 +13,10 @@ from tracker.analytics import Line, Zone
 from tracker.config import Section, read_yaml, validate
 from tracker.errors import InputError
 from tracker.files import StrPath, check_distinct
+from tracker.watch.json_lines import STDOUT
 
 MAX_CAMERAS = 256
 SHORTEST_TOKEN = 16
-STDOUT = "-"
 
 
 def is_loopback(host: str) -> bool:
