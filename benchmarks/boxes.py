@@ -83,7 +83,7 @@ def matrix_row(kind: str, count: int) -> list[object]:
         contenders["pycocotools"] = mask.iou, sized
     elif count <= 1000:  # Beyond that it falls further behind, and needs gigabytes.
         contenders["torchvision"] = TORCHVISION[kind], as_tensors(inputs)
-    return [kind, count, *against_fastest_peer(race(contenders, 5 if count < 3000 else 2))]
+    return [kind, count, *against_fastest_peer(race(contenders, 4))]
 
 
 def solid_row(count: int) -> list[object]:
