@@ -15,6 +15,20 @@ _HOMES = {
     "iou": "boxes.overlap",
     "iou_matrix": "boxes.overlap",
     "nms": "boxes.suppression",
+    "refine_sequence": "tracking.sequence",
+    "open_video": "video.reader",
+    "VideoWriter": "video.writer",
+    "Painter": "video.drawing",
+    "CameraMotionEstimator": "video.camera_motion",
+    "MotionDetector": "detectors.motion",
+    "load_detector": "detectors.choice",
+    "read_detections": "formats.detections",
+    "write_tracks": "formats.tracks",
+    "evaluate": "evaluation",
+    "evaluate_detections": "evaluation",
+    "Pipeline": "pipeline",
+    "track_video": "run.job",
+    "annotate": "annotation",
 }
 
 
