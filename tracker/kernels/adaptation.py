@@ -1,96 +1,70 @@
-"""What the tracker learns of the footage from its own residuals: camera jolts, jitter and agility."""
+"""Fits the filters' noise to the footage, axis by axis, from their own residuals.
+
+Residuals that are larger than expected raise all noise. Residuals that keep their sign from frame to frame
+mean that the filters lag, and raise the noise of motion against that of the detector.
+"""
 
 import numpy as np
 
-from tracker.kernels.assignment import UNMATCHED
-from tracker.kernels.compiler import inlined, subroutine
-from tracker.kernels.filter import measurement_error
-from tracker.kernels.state import X, Y, Record
+from tracker.kernels.compiler import inlined
+from tracker.kernels.filter import centre_and_size, weakness_factor
+from tracker.kernels.overlap import Box
+from tracker.kernels.state import WIDTH, Record
 
-
-@subroutine
-def follow_jolt(
-    settings: Record,
-    scene: Record,
-    habits: np.ndarray,
-    tracks: np.ndarray,
-    forecasts: np.ndarray,
-    detections: np.ndarray,
-    boxes: np.ndarray,
-    matches: np.ndarray,
-    axis: int,
-) -> tuple[float, float]:
-    """The shift that the matched tracks share along an axis, and its size in mean sides."""
-    shift = total = sides = 0.0
-    count = 0
-    for attempt in range(2):
-        total = moment = sides = 0.0
-        count = 0
-        for slot in range(scene.tracks):
-            column, track = matches[slot]["column"], tracks[slot]
-            if column == UNMATCHED or track.hits < 3 or track.seen < scene.previous_time:
-                continue
-            ahead, side = forecasts[slot, axis], forecasts[slot, axis + 2].position
-            residual = (boxes[column, axis] + boxes[column, axis + 2]) / 2 - ahead.position
-            variance = (
-                ahead.variance
-                + measurement_error(settings, detections[column].confidence) * side**2 * habits[axis].noise
-            )
-            weight = 1 / (variance + attempt * settings.jolt_robustness * (residual - shift) ** 2)
-            total += weight
-            moment += weight * residual
-            sides += weight * side
-            count += 1
-        if count < 3:
-            return 0.0, 0.0
-        shift = moment / total
-    significance = shift * shift * total
-    shift *= (
-        settings.jolt
-        * significance
-        / (significance + settings.jolt_doubt)
-        * count
-        / (count + settings.jolt_count)
-    )
-    return shift, abs(shift) * total / sides
+MAX_FACTOR = 30.0  # how far learning may take a variance from the preset's, either way
+MAX_SURPRISE = 4.0  # One wrong match must not outweigh the rest.
+HALF_RATE_SAMPLES = 5.0  # A frame with this many tracks teaches half as much as a crowded one.
 
 
 @inlined
-def learn_habits(settings: Record, scene: Record, habits: np.ndarray) -> None:
+def set_variances(settings: Record, habits: np.ndarray) -> None:
+    """Each of the (4,) habits gets the preset's variances, times what it has learnt."""
+    errors = settings.noise_x, settings.noise_y, settings.noise_width, settings.noise_height
+    drifts = settings.drift_x, settings.drift_y, settings.drift_width, settings.drift_height
+    pushes = settings.push_x, settings.push_y, settings.push_width, settings.push_height
     for axis in range(4):
         habit = habits[axis]
-        if habit.samples > 0:
-            rate = settings.learning_rate * habit.samples / (habit.samples + settings.learning_samples)
-            rate *= 1 + settings.early_learning / (scene.frames + 5)
-            surprise = habit.surprise / habit.samples / settings.usual_surprise
-            habit.noise = _nudged(habit.noise, rate * (surprise - 1) / (surprise + 1), settings.noise_range)
-            persistence = habit.persistence / habit.samples - (
-                settings.usual_persistence if axis < 2 else settings.size_persistence
-            )
-            habit.agility = _nudged(
-                habit.agility, rate * settings.agility_rate * persistence, settings.agility_range
-            )
-            habit.surprise = habit.persistence = habit.samples = 0.0
+        habit.error = errors[axis] ** 2 * habit.noise
+        habit.drift = drifts[axis] ** 2 * habit.noise * habit.agility
+        habit.push = pushes[axis] ** 2 * habit.noise * habit.agility
 
 
 @inlined
-def learn_speed(settings: Record, habits: np.ndarray, axes: np.ndarray) -> None:
-    """New tracks are expected to move as fast as earlier ones did at the same age."""
-    for axis in (X, Y):
-        expected = (
-            settings.first_speed * (settings.first_vertical if axis == Y else 1.0) * axes[axis + 2].position
-        )
-        seen = (settings.speed_margin * axes[axis].velocity / expected) ** 2
-        habits[axis].speed = min(
-            max(
-                habits[axis].speed
-                + settings.speed_rate * (min(seen, 20 * habits[axis].speed) - habits[axis].speed),
-                0.02,
-            ),
-            100.0,
-        )
+def note_residuals(
+    settings: Record, habits: np.ndarray, ahead: np.ndarray, track: Record, box: Box, confidence: float
+) -> None:
+    measured, stray = centre_and_size(box), weakness_factor(settings, confidence)
+    signs = 0
+    for axis in range(4):
+        habit, residual = habits[axis], measured[axis] - ahead[axis].position
+        variance = ahead[axis].variance + habit.error * (stray * measured[WIDTH + axis % 2]) ** 2
+        habit.surprise += min(residual * residual / variance, MAX_SURPRISE)
+        signs |= (residual > 0) << axis
+        habit.persistence += 1 - 2 * ((signs ^ track.residual_signs) >> axis & 1)
+        habit.samples += 1
+    track.residual_signs = signs
 
 
 @inlined
-def _nudged(value: float, change: float, limit: float) -> float:
-    return min(max(value * (1 + max(change, -0.5)), 1 / limit), limit)
+def learn(settings: Record, scene: Record, habits: np.ndarray) -> None:
+    """Nudge each habit by this frame's residuals, and faster in the first frames."""
+    samples = habits[0].samples
+    if samples == 0:
+        return
+    rate = settings.learning_rate * samples / (samples + HALF_RATE_SAMPLES)
+    rate *= 1 + settings.head_start / (scene.frames + 5)
+    usual_surprise = settings.usual_surprise * samples
+    for axis in range(4):
+        habit = habits[axis]
+        usual_persistence = settings.centre_persistence if axis < WIDTH else settings.size_persistence
+        lag = habit.persistence / samples - usual_persistence
+        habit.noise = _nudged(
+            habit.noise, rate * (habit.surprise - usual_surprise) / (habit.surprise + usual_surprise)
+        )
+        habit.agility = _nudged(habit.agility, rate * settings.agility_rate * lag)
+        habit.surprise = habit.persistence = habit.samples = 0.0
+
+
+@inlined
+def _nudged(factor: float, change: float) -> float:
+    return min(max(factor * (1 + max(change, -0.5)), 1 / MAX_FACTOR), MAX_FACTOR)

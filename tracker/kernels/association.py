@@ -1,141 +1,154 @@
-"""Which detection continues which track: the worth of each nearby pair, and one assignment over them all."""
+"""What it is worth to continue each track with each nearby detection. The assignment maximises the sum."""
 
 import numpy as np
 
-from tracker.kernels.assignment import Graph
-from tracker.kernels.candidates import BoxIndex, find_near
-from tracker.kernels.compiler import inlined, subroutine
+from tracker.kernels.candidates import find_near
+from tracker.kernels.compiler import inlined
 from tracker.kernels.filter import centre_and_size, corners
 from tracker.kernels.lifecycle import is_overdue
+from tracker.kernels.occlusion import completed, cut_shares
 from tracker.kernels.overlap import Box, box_at, box_iou
-from tracker.kernels.state import HEIGHT, WIDTH, X, Y, Record
+from tracker.kernels.state import HEIGHT, WIDTH, Engine, Record, X, Y
 
 # Scaling a pair's worth by this ranks it after all ordinary pairs, as a second round of matching would.
 SECOND_ROUND = 1e-4
+CLASS_CHANGE_SECONDS = 0.3  # After a gap this long, a class that a track never had costs the most.
+CLASS_CHANGE_FACTOR = 1.5
+MIN_DEVIATION = 0.03  # in sides: no forecast counts as surer than this
 
 
-@subroutine
-def link_candidates(
-    settings: Record,
-    scene: Record,
-    tracks: np.ndarray,
-    filters: np.ndarray,
-    forecasts: np.ndarray,
-    detections: np.ndarray,
-    boxes: np.ndarray,
-    nearby: BoxIndex,
-    graph: Graph,
-) -> bool:
-    """Fill the graph with every pair worth more than nothing. False if its edges ran out."""
+@inlined
+def link_by_overlap(engine: Engine) -> bool:
+    """Fill the graph as the classic trackers would. False if its edges ran out."""
+    settings, scene, graph = engine.settings[0], engine.scene[0], engine.graph
     edges = 0
     for slot in range(scene.tracks):
-        track, ahead = tracks[slot], forecasts[slot]
+        track, expected = engine.tracks[slot], corners(engine.forecasts[slot])
         graph.first_edge[slot] = edges
-        if is_overdue(settings, scene, track, scene.time):
-            continue
-        expected, missed = corners(ahead), scene.previous_time - track.seen
-        pad_x = pad_y = 0.0
-        if settings.max_padding > 0:
-            pad_x, pad_y = _padding(settings, ahead, X), _padding(settings, ahead, Y)
-        may_leap = (
-            track.hits == 1
-            and missed == 0
-            and settings.leap > 0
-            and track.confidence > settings.leap_confidence
-        )
-        reach = settings.leap if may_leap else 0.0
-        search = _padded(
-            expected,
-            max(2 * pad_x, reach * ahead[WIDTH].position),
-            max(2 * pad_y, reach * ahead[HEIGHT].position),
-        )
-        found = find_near(nearby, search)
+        found = 0 if is_overdue(settings, scene, track, scene.time) else find_near(engine.nearby, expected)
         if edges + found > len(graph.edges):
             return False
         for candidate in range(found):
-            column = nearby.found[candidate]
-            box, detection = box_at(boxes, column), detections[column]
-            if settings.separate_classes and detection.label != track.label:
-                continue
-            overlap = box_iou(_padded(expected, pad_x, pad_y), _padded(box, pad_x, pad_y))
-            if settings.weigh_cues:
-                worth = overlap - settings.min_overlap + settings.allowance
-                worth -= _doubt(settings, track, detection, missed)
-                if worth > 0:
-                    worth -= _mismatch(settings, ahead, expected, box)
-                    if settings.last_box > 0 and worth > -settings.last_box:
-                        worth += settings.last_box * (box_iou(corners(filters[slot]), box) - overlap)
-                if overlap <= 0:
-                    worth = 0.0
-                if may_leap and worth <= 0:
-                    worth = _leap_worth(settings, track, ahead, detection, box) * SECOND_ROUND
-                elif track.id == 0:
-                    worth *= settings.tentative_priority
-                elif missed > 0:
-                    worth *= settings.lost_priority
-            else:
-                worth = _staged_worth(settings, track, detection, overlap, missed)
-            graph.edges[edges]["column"], graph.edges[edges]["cost"] = column, -worth
-            edges += worth > 0
+            column = engine.nearby.found[candidate]
+            overlap = box_iou(expected, box_at(engine.boxes, column))
+            worth = _staged_worth(settings, scene, track, engine.detections[column], overlap)
+            edges = _link(engine, edges, track, column, worth)
     graph.first_edge[scene.tracks] = edges
     return True
 
 
 @inlined
+def link_by_cues(engine: Engine) -> bool:
+    """Fill the graph by overlap, scores, shape and motion together. False if its edges ran out."""
+    settings, scene, graph = engine.settings[0], engine.scene[0], engine.graph
+    edges = 0
+    for slot in range(scene.tracks):
+        track, ahead = engine.tracks[slot], engine.forecasts[slot]
+        graph.first_edge[slot] = edges
+        if is_overdue(settings, scene, track, scene.time):
+            continue
+        expected, missed = corners(ahead), scene.previous_time - track.seen
+        padding = _padding(settings, ahead, X), _padding(settings, ahead, Y)
+        may_leap = track.hits == 1 and missed == 0 and track.confidence > settings.leap_confidence
+        reach = settings.leap_sides if may_leap else 0.0
+        search = (
+            max(2 * padding[X], reach * ahead[WIDTH].position),
+            max(2 * padding[Y], reach * ahead[HEIGHT].position),
+        )
+        found = find_near(engine.nearby, _padded(expected, search))
+        if edges + found > len(graph.edges):
+            return False
+        cuts = cut_shares(settings, engine.wholes[slot], engine.filters[slot]) if missed > 0 else (0.0, 0.0)
+        for candidate in range(found):
+            column = engine.nearby.found[candidate]
+            box, detection = box_at(engine.boxes, column), engine.detections[column]
+            if cuts[X] + cuts[Y] > 0:
+                box = completed(box, expected, cuts)
+            margin = box_iou(_padded(expected, padding), _padded(box, padding)) - settings.min_overlap
+            worth = margin + settings.allowance - _doubt(settings, track, detection, missed)
+            worth = worth - _mismatch(settings, ahead, box) if (margin > 0) & (worth > 0) else 0.0
+            if may_leap and worth <= 0:
+                worth = _leap_worth(settings, track, ahead, detection, box) * SECOND_ROUND
+            elif track.id == 0:
+                worth *= settings.tentative_priority
+            edges = _link(engine, edges, track, column, worth)
+    graph.first_edge[scene.tracks] = edges
+    return True
+
+
+@inlined
+def is_leap(settings: Record, track: Record, cost: float) -> bool:
+    """Whether a match of this cost was made without any overlap to speak for it."""
+    return track.hits == 1 and settings.leap_sides > 0 and -cost <= SECOND_ROUND
+
+
+@inlined
+def _link(engine: Engine, edges: int, track: Record, column: int, worth: float) -> int:
+    """The edge is always written, and kept by counting it: that is faster than an unpredictable branch."""
+    edge = engine.graph.edges[edges]
+    edge["column"], edge["cost"] = column, -worth
+    barred = engine.settings[0].separate_classes and engine.detections[column].label != track.label
+    return edges + ((worth > 0) & (not barred))
+
+
+@inlined
+def _staged_worth(settings: Record, scene: Record, track: Record, detection: Record, overlap: float) -> float:
+    """Weak boxes go only to tracks just seen, and they and unconfirmed tracks get what the others leave."""
+    worth = overlap * (1 - settings.score_fusion * (1 - detection.score)) - settings.min_overlap
+    weak_worth = (overlap - settings.weak_overlap) * SECOND_ROUND
+    if track.id == 0:
+        worth = (worth - settings.tentative_cost) * settings.tentative_priority
+    if (track.id == 0) | (track.seen < scene.previous_time):
+        weak_worth = 0.0
+    return weak_worth if detection.score < settings.weak_score else worth
+
+
+@inlined
 def _padding(settings: Record, ahead: np.ndarray, axis: int) -> float:
     """The less sure the forecast, the more both boxes are padded before they are compared."""
-    side = ahead[axis + 2].position
     return min(
-        settings.min_padding * side + settings.padding * np.sqrt(ahead[axis].variance),
-        settings.max_padding * side,
+        settings.padding * np.sqrt(ahead[axis].variance), settings.max_padding * ahead[axis + 2].position
     )
 
 
 @inlined
-def _padded(box: Box, x: float, y: float) -> Box:
-    return box[0] - x, box[1] - y, box[2] + x, box[3] + y
-
-
-@inlined
-def _staged_worth(settings: Record, track: Record, detection: Record, overlap: float, missed: float) -> float:
-    """By overlap alone. Weak boxes and unconfirmed tracks get what the others leave."""
-    if detection.score < settings.weak_score:
-        return (overlap - settings.weak_overlap) * SECOND_ROUND if track.id > 0 and missed == 0 else 0.0
-    worth = overlap * (1 - settings.score_fusion * (1 - detection.score)) - settings.min_overlap
-    return worth if track.id > 0 else (worth - settings.tentative_cost) * settings.tentative_priority
+def _padded(box: Box, by: tuple[float, float]) -> Box:
+    return box[0] - by[X], box[1] - by[Y], box[2] + by[X], box[3] + by[Y]
 
 
 @inlined
 def _doubt(settings: Record, track: Record, detection: Record, missed: float) -> float:
+    """The cost of a weak score, of a change of score or class, and of time lost."""
     weakness = 1 - detection.confidence
     doubt = settings.weak_cost * weakness + settings.score_change_cost * abs(
         detection.confidence - track.confidence
     )
     if missed > 0:
         doubt += settings.lost_cost * min(missed, 1.0) + settings.lost_weak_cost * weakness
-    if track.id == 0:
-        doubt += settings.tentative_cost
     if detection.label != track.label:
-        doubt += settings.class_cost
+        strangeness = min(missed / CLASS_CHANGE_SECONDS, 1.0) * (detection.label != track.rival_label)
+        doubt += settings.class_cost * (1 + CLASS_CHANGE_FACTOR * strangeness)
     return doubt
+
+
+@inlined
+def _mismatch(settings: Record, ahead: np.ndarray, box: Box) -> float:
+    """The cost of another shape, of another bottom edge (which tells depth), and of distance in deviations."""
+    x, y, width, height = centre_and_size(box)
+    off_x, off_y, growth = x - ahead[X].position, y - ahead[Y].position, height - ahead[HEIGHT].position
+    upright = settings.height_cost * abs(growth) + settings.foot_cost * abs(off_y + growth / 2)
+    variance_x = ahead[X].variance + (MIN_DEVIATION * width) ** 2
+    variance_y = ahead[Y].variance + (MIN_DEVIATION * height) ** 2
+    return (
+        upright / max(height, ahead[HEIGHT].position)
+        + settings.width_cost * _difference(width, ahead[WIDTH].position)
+        + settings.distance_cost * np.sqrt(off_x**2 / variance_x + off_y**2 / variance_y)
+    )
 
 
 @inlined
 def _difference(a: float, b: float) -> float:
     return abs(a - b) / max(a, b)
-
-
-@inlined
-def _mismatch(settings: Record, ahead: np.ndarray, expected: Box, box: Box) -> float:
-    x, y, width, height = centre_and_size(box)
-    cost = settings.height_cost * _difference(height, ahead[HEIGHT].position)
-    cost += settings.width_cost * _difference(width, ahead[WIDTH].position)
-    cost += (
-        settings.foot_cost * abs(box[3] - expected[3]) + settings.head_cost * abs(box[1] - expected[1])
-    ) / ahead[HEIGHT].position
-    distance = (x - ahead[X].position) ** 2 / (ahead[X].variance + (settings.distance_floor * width) ** 2)
-    distance += (y - ahead[Y].position) ** 2 / (ahead[Y].variance + (settings.distance_floor * height) ** 2)
-    return cost + settings.distance_cost * np.sqrt(distance)
 
 
 @inlined
@@ -146,4 +159,4 @@ def _leap_worth(settings: Record, track: Record, ahead: np.ndarray, detection: R
     x, y, width, height = centre_and_size(box)
     unlike = _difference(width, ahead[WIDTH].position) + _difference(height, ahead[HEIGHT].position)
     sides = np.sqrt(((x - ahead[X].position) / width) ** 2 + ((y - ahead[Y].position) / height) ** 2)
-    return 1 - sides / (settings.leap + 1) - settings.leap_unlike_cost * unlike
+    return 1 - sides / (settings.leap_sides + 1) - settings.leap_unlike_cost * unlike

@@ -16,7 +16,7 @@ from tracker.kernels.overlap import Box, box_at
 
 if config.DISABLE_JIT:
 
-    def trailing_zeros(bits: np.uint64) -> int:  # noqa: F811
+    def trailing_zeros(bits: np.uint64) -> int:
         return (int(bits) & -int(bits)).bit_length() - 1
 
 

@@ -1,10 +1,10 @@
-"""A track's life: birth, confirmation, its class, standing still, and its end."""
+"""A track's life: birth, its class, standing still, and its end."""
 
 import numpy as np
 
 from tracker.kernels.compiler import inlined
 from tracker.kernels.overlap import Box
-from tracker.kernels.state import HEIGHT, WIDTH, X, Y, Record
+from tracker.kernels.state import HEIGHT, WIDTH, Record, X, Y
 
 STILL_SECONDS = 2.0  # in one place before a track counts as stationary
 STILL_SIDES = 0.25  # how far it may wander meanwhile
@@ -16,6 +16,12 @@ MAX_VOTES = 200.0  # An old verdict on the class can still be overturned.
 @inlined
 def is_stationary(track: Record) -> bool:
     return track.seen - track.still_since >= STILL_SECONDS
+
+
+@inlined
+def is_steady(scene: Record, track: Record) -> bool:
+    """Whether the track's forecast can be trusted: it is confirmed, has a velocity, and was just seen."""
+    return (track.id > 0) & (track.hits >= 3) & (track.seen == scene.previous_time)
 
 
 @inlined
@@ -35,9 +41,10 @@ def is_overdue(settings: Record, scene: Record, track: Record, now: float) -> bo
 
 
 @inlined
-def begin(track: Record, scene: Record, detection: Record, box: Box) -> None:
+def begin(track: Record, scene: Record, detection: Record, box: Box, evidence: float) -> None:
     scene.serials += 1
-    track.id, track.serial, track.hits, track.evidence = 0, scene.serials, 0, 0.0
+    track.id, track.serial, track.hits, track.evidence = 0, scene.serials, 0, evidence
+    track.residual_signs = 0
     track.born = track.still_since = scene.time
     track.first_x1, track.first_y1, track.first_x2, track.first_y2 = box
     track.still_x, track.still_y = (box[0] + box[2]) / 2, (box[1] + box[3]) / 2
@@ -75,17 +82,3 @@ def _vote(track: Record, detection: Record) -> None:
         track.votes, track.rival_votes = track.rival_votes, track.votes
     if track.votes > MAX_VOTES:
         track.votes, track.rival_votes = track.votes / 2, track.rival_votes / 2
-
-
-@inlined
-def confirm_if_proven(settings: Record, scene: Record, track: Record, evidence: float) -> None:
-    """Add one sighting's evidence, and give the track an id once there is enough."""
-    track.evidence += evidence
-    if scene.frames == 0:
-        proven = track.score >= settings.opening_score and track.evidence >= settings.opening_evidence
-    else:
-        seen_enough = track.hits >= settings.confirm_hits or track.score >= settings.sure_score
-        proven = seen_enough and track.evidence >= settings.confirm_evidence
-    if proven:
-        scene.last_id += 1
-        track.id = scene.last_id

@@ -1,4 +1,4 @@
-"""A frame's result, as rows of eight numbers, so that Python takes it in one copy.
+"""A frame's result, as rows of eight numbers, which Python takes in one slice of a bytearray.
 
 Row 0 holds the counts. Each track then has two rows: the public columns, and its details. Ended ids follow.
 """
@@ -6,13 +6,28 @@ Row 0 holds the counts. Each track then has two rows: the public columns, and it
 import numpy as np
 
 from tracker.kernels.compiler import inlined
+from tracker.kernels.filter import weakness_factor
 from tracker.kernels.lifecycle import is_stationary
 from tracker.kernels.overlap import Box
-from tracker.kernels.state import X, Y, Record
+from tracker.kernels.state import ROW_BYTES, Record, X, Y
 
-TRACK_COUNT, ENDED_COUNT, INVALID_COUNT = range(3)
+TRACK_COUNT, ENDED_COUNT = range(2)
 ID, SCORE, CLASS, DETECTION_INDEX = range(4, 8)  # after the box
 VELOCITY_X, VELOCITY_Y, AGE, STATIONARY = range(4, 8)  # after the first box
+
+
+@inlined
+def shown_box(settings: Record, filtered: Box, detected: Box, confidence: float) -> Box:
+    """The detection moved toward the filter's box, but not so far that a lagging filter would show."""
+    limit = settings.max_smoothing * weakness_factor(settings, confidence)
+    x, y = limit * (detected[2] - detected[0]), limit * (detected[3] - detected[1])
+    share = settings.smoothing
+    return (
+        detected[0] + min(max(share * (filtered[0] - detected[0]), -x), x),
+        detected[1] + min(max(share * (filtered[1] - detected[1]), -y), y),
+        detected[2] + min(max(share * (filtered[2] - detected[2]), -x), x),
+        detected[3] + min(max(share * (filtered[3] - detected[3]), -y), y),
+    )
 
 
 @inlined
@@ -43,7 +58,7 @@ def report_ended(report: np.ndarray, tracks: int, place: int, track_id: int) -> 
 
 
 @inlined
-def close_report(report: np.ndarray, tracks: int, ended: int, invalid: int) -> int:
-    """Returns the number of rows in use."""
-    report[0, TRACK_COUNT], report[0, ENDED_COUNT], report[0, INVALID_COUNT] = tracks, ended, invalid
-    return 1 + 2 * tracks + ((ended + 7) >> 3)
+def close_report(report: np.ndarray, tracks: int, ended: int) -> int:
+    """Returns the number of bytes in use."""
+    report[0, TRACK_COUNT], report[0, ENDED_COUNT] = tracks, ended
+    return ROW_BYTES * (1 + 2 * tracks + ((ended + 7) >> 3))

@@ -10,6 +10,7 @@ from tracker.kernels.candidates import BoxIndex, new_index
 Record = Any  # One element of a record array; its fields are attributes.
 
 X, Y, WIDTH, HEIGHT = range(4)
+ROW_BYTES = 64  # of the report
 
 
 def record(floats: str, integers: str = "") -> np.dtype:
@@ -18,23 +19,31 @@ def record(floats: str, integers: str = "") -> np.dtype:
 
 
 # One of a track's four Kalman filters, as it stood when the track was last seen.
-AXIS = record("position velocity variance covariance velocity_variance residual usual")
+AXIS = record("position velocity variance covariance velocity_variance")
+
+# The whole object along x or y, of which the box may show only a part. See occlusion.py.
+WHOLE = record("position velocity side")
 
 TRACK = record(
     "born seen evidence score confidence votes rival_votes still_since still_x still_y "
     "first_x1 first_y1 first_x2 first_y2",
-    "id serial hits label rival_label",  # The id is 0 until the track is confirmed.
+    "id serial hits label rival_label residual_signs",  # All tracks have a serial; the id is 0 until confirmed.
 )
 
-DETECTION = record("score confidence", "row label")
+DETECTION = record("score confidence", "row label serial id")  # The last two are of the track that took it.
 
 SCENE = record(
-    "time previous_time period score_mass score_moment",
-    "frames tracks serials last_id valid_detections invalid_detections detections camera_moved culprit",
+    "time previous_time period clock_time pan_x pan_y score_squares score_cubes score_fourths",
+    "frames clock_frame tracks serials last_id valid_detections invalid_detections detections camera_moved culprit",
 )
 
-# What the tracker has learnt of the footage along one axis. The first three multiply the preset's variances.
-HABIT = record("noise agility speed surprise persistence samples")
+# The footage along one axis: two learnt factors, the variances that follow, and this frame's residuals.
+HABIT = record("noise agility error drift push surprise persistence samples")
+
+# What one track tells of a camera jolt along x or y.
+WITNESS = record("residual variance side")
+
+PER_TRACK = ("tracks", "filters", "wholes")  # the arrays that hold a track between frames
 
 
 class Engine(NamedTuple):
@@ -43,29 +52,33 @@ class Engine(NamedTuple):
     habits: np.ndarray  # (4,) HABIT
     tracks: np.ndarray  # (T,) TRACK, oldest first
     filters: np.ndarray  # (T, 4) AXIS
+    wholes: np.ndarray  # (T, 2) WHOLE
     forecasts: np.ndarray  # (T, 4) AXIS, the filters carried forward to this frame
     detections: np.ndarray  # (D,) DETECTION, the usable ones of this frame
     boxes: np.ndarray  # (D, 4) their corners
     camera: np.ndarray  # (2, 3) the camera's motion into this frame, if scene.camera_moved
-    report: np.ndarray  # (1 + 2T, 8) this frame's result, see report.py
+    report: Any  # (1 + 2T, 8) this frame's result, on a bytearray; see report.py
+    witnesses: np.ndarray  # (T, 2) WITNESS
     nearby: BoxIndex
     graph: Graph
 
 
 def new_engine(settings: np.ndarray, tracks: int = 128, detections: int = 64, edges: int = 2048) -> Engine:
     habits = np.zeros(4, HABIT)
-    habits["noise"] = habits["agility"] = habits["speed"] = 1
+    habits["noise"] = habits["agility"] = 1
     return Engine(
         settings=settings,
         scene=np.zeros(1, SCENE),
         habits=habits,
         tracks=np.zeros(tracks, TRACK),
         filters=np.zeros((tracks, 4), AXIS),
+        wholes=np.zeros((tracks, 2), WHOLE),
         forecasts=np.zeros((tracks, 4), AXIS),
         detections=np.zeros(detections, DETECTION),
         boxes=np.zeros((detections, 4)),
         camera=np.zeros((2, 3)),
-        report=np.zeros((1 + 2 * tracks, 8)),
+        report=np.ndarray((1 + 2 * tracks, 8), buffer=bytearray(ROW_BYTES * (1 + 2 * tracks))),
+        witnesses=np.zeros((tracks, 2), WITNESS),
         nearby=new_index(detections),
         graph=new_graph(tracks, detections, edges),
     )
@@ -79,7 +92,7 @@ def resized(engine: Engine, tracks: int, detections: int, edges: int) -> Engine:
         max(detections, len(engine.detections)),
         max(edges, len(engine.graph.edges)),
     )
-    for name in ("scene", "habits", "tracks", "filters", "camera"):
+    for name in ("scene", "habits", "camera", *PER_TRACK):
         kept = getattr(engine, name)
         getattr(larger, name)[: len(kept)] = kept
     return larger

@@ -2,224 +2,205 @@
 
 import numpy as np
 
-from tracker.kernels.adaptation import follow_jolt, learn_habits, learn_speed
+from tracker.kernels.adaptation import learn, note_residuals, set_variances
 from tracker.kernels.assignment import UNMATCHED, solve
-from tracker.kernels.association import link_candidates
-from tracker.kernels.candidates import build_index, find_near
-from tracker.kernels.compiler import inlined, kernel
-from tracker.kernels.filter import correct, corners, forecast, map_point, move_with_camera, start
-from tracker.kernels.intake import BAD_SHAPE, BAD_TIME, MAX_SECONDS, NEEDS_EDGES, NEEDS_ROOM, take_detections
-from tracker.kernels.lifecycle import (
-    begin,
-    confirm_if_proven,
-    is_overdue,
-    is_stationary,
-    lifetime,
-    note_sighting,
+from tracker.kernels.association import is_leap, link_by_cues, link_by_overlap
+from tracker.kernels.camera import (
+    MIN_WITNESSES,
+    apply_camera_motion,
+    estimate_jolt,
+    gather_witnesses,
+    keep_jolt,
+    shift_forecasts,
 )
-from tracker.kernels.overlap import Box, area, box_at, box_iou, intersection
-from tracker.kernels.report import close_report, report_ended, report_track
-from tracker.kernels.state import X, Y, Engine, Record
+from tracker.kernels.candidates import build_index
+from tracker.kernels.compiler import inlined, kernel
+from tracker.kernels.evidence import (
+    GIVE_UP_EVIDENCE,
+    confirm_if_proven,
+    evidence_in_box,
+    evidence_in_sighting,
+)
+from tracker.kernels.filter import allow_leap, corners, correct, forecast, start
+from tracker.kernels.intake import (
+    BAD_SHAPE,
+    BAD_TIME,
+    MAX_SECONDS,
+    NEEDS_EDGES,
+    NEEDS_ROOM,
+    accept,
+    take_detections,
+)
+from tracker.kernels.lifecycle import begin, is_overdue, is_stationary, is_steady, lifetime, note_sighting
+from tracker.kernels.occlusion import cut_shares, follow_whole, forecast_whole, start_whole
+from tracker.kernels.overlap import box_at, box_iou
+from tracker.kernels.report import close_report, report_ended, report_track, shown_box
+from tracker.kernels.state import Engine, X, Y
 
 NEXT_FRAME = -np.inf  # in place of a timestamp: one frame after the last
 HAS_NEW_INVALID = 1 << 40  # added to the step's result in the first frame that has an invalid box
 
+REMATCH_SIDES = 0.1  # A smaller jolt seldom changes a match.
+PARKED_FORECAST_SECONDS = 0.2  # A parked object that is lost stays put, and doubt about it stops growing.
+MAX_LESSONS = 32  # tracks a frame that the noise is learnt from
+
 
 @kernel
 def step(engine: Engine, rows: np.ndarray, timestamp: float) -> int:
-    """Track rows (N, 4..6). Returns the report's length, or a refusal from intake.py."""
+    """Track rows (N, 4..6). Returns the report's bytes, or a refusal from intake.py."""
     settings, scene = engine.settings[0], engine.scene[0]
     now = timestamp
     if timestamp == NEXT_FRAME:
-        now = scene.time + 1 / settings.fps if scene.frames else 0.0
+        now = (
+            scene.clock_time + (scene.frames - scene.clock_frame) / settings.fps
+        )  # A sum of steps would drift.
     if not abs(now) < MAX_SECONDS or (scene.frames and now < scene.time):
         return BAD_TIME
     if len(rows) and not 4 <= rows.shape[1] <= 6:
         return BAD_SHAPE
     if len(rows) > len(engine.detections) or scene.tracks + len(rows) > len(engine.tracks):
         return NEEDS_ROOM
-    refusal, invalid, score_mass, score_moment = take_detections(
-        settings, scene, rows, engine.detections, engine.boxes
-    )
+    refusal, invalid, score_sums = take_detections(settings, scene, rows, engine.detections, engine.boxes)
     if refusal:
         return refusal
 
     if scene.camera_moved:
-        _follow_camera(engine)
+        apply_camera_motion(engine)
+        scene.camera_moved = False  # A frame that is tried again with more room must not move twice.
     scene.previous_time, scene.time = scene.time, now
+    _forecast_all(engine, scene.previous_time, now)
     if not _match(engine):
         scene.time = scene.previous_time
         return NEEDS_EDGES
-    reported = _continue_tracks(engine)
-    old_tracks = scene.tracks
-    reported = _start_tracks(engine, reported)
-    ended = _end_tracks(engine, reported, old_tracks)
-    learn_habits(settings, scene, engine.habits)
+    reported = _start_tracks(engine, _continue_tracks(engine))
+    ended = _end_tracks(engine, reported)
+    learn(settings, scene, engine.habits)
 
+    if timestamp != NEXT_FRAME:
+        scene.clock_time, scene.clock_frame = now, scene.frames
     first_invalid = invalid > 0 and scene.invalid_detections == 0
-    scene.period = max(now - scene.previous_time if scene.frames else 0.0, 1 / settings.fps)
-    scene.frames += 1
-    scene.score_mass, scene.score_moment = score_mass, score_moment
-    scene.valid_detections += len(rows) - invalid
-    scene.invalid_detections += invalid
-    return close_report(engine.report, reported, ended, invalid) + first_invalid * HAS_NEW_INVALID
+    accept(settings, scene, len(rows), invalid, score_sums)
+    return close_report(engine.report, reported, ended) + first_invalid * HAS_NEW_INVALID
+
+
+@kernel
+def report_forecasts(engine: Engine, now: float, lost: bool) -> int:
+    """Report where confirmed tracks should be at `now`: those seen in the last frame, or the `lost` ones."""
+    settings, scene = engine.settings[0], engine.scene[0]
+    _forecast_all(engine, scene.time, now)
+    reported = 0
+    for slot in range(scene.tracks):
+        track, ahead = engine.tracks[slot], engine.forecasts[slot]
+        if track.id > 0 and (track.seen < scene.time) == lost and not is_overdue(settings, scene, track, now):
+            report_track(engine.report, reported, track, ahead, corners(ahead), -1, now)
+            reported += 1
+    return close_report(engine.report, reported, 0)
 
 
 @inlined
-def _follow_camera(engine: Engine) -> None:
+def _forecast_all(engine: Engine, last_frame: float, now: float) -> None:
+    settings = engine.settings[0]
+    set_variances(settings, engine.habits)
     for slot in range(engine.scene[0].tracks):
-        track = engine.tracks[slot]
-        move_with_camera(engine.filters[slot], engine.camera)
-        track.still_x, track.still_y = map_point(engine.camera, track.still_x, track.still_y, 1.0)
-    engine.scene[0].camera_moved = False  # A frame that is tried again with more room must not move twice.
+        track, axes, ahead = engine.tracks[slot], engine.filters[slot], engine.forecasts[slot]
+        seconds, lost = now - track.seen, track.seen < last_frame
+        parked = lost and settings.parked_seconds > 0 and is_stationary(track)
+        forecast(settings, engine.habits, axes, ahead, PARKED_FORECAST_SECONDS if parked else seconds, lost)
+        if parked:
+            ahead[X].position, ahead[Y].position = axes[X].position, axes[Y].position
+        if lost and settings.weigh_cues:
+            cuts = cut_shares(settings, engine.wholes[slot], axes)
+            forecast_whole(engine.wholes[slot], ahead, cuts, 0.0 if parked else seconds)
 
 
 @inlined
 def _match(engine: Engine) -> bool:
-    """Pair tracks with detections; again if the pairs show that the camera jolted. False if out of edges."""
-    settings, scene, graph = engine.settings[0], engine.scene[0], engine.graph
-    for slot in range(scene.tracks):
-        track = engine.tracks[slot]
-        forecast(
-            settings,
-            engine.habits,
-            engine.filters[slot],
-            engine.forecasts[slot],
-            scene.time - track.seen,
-            scene.previous_time - track.seen,
-            is_stationary(track),
-        )
+    """Pair tracks with detections, and again if the pairs show that the camera jolted. False if out of edges."""
+    settings, scene = engine.settings[0], engine.scene[0]
     build_index(engine.nearby, engine.boxes, scene.detections)
-    jolt_x = jolt_y = 0.0
-    for attempt in range(2):
-        if not link_candidates(
-            settings,
-            scene,
-            engine.tracks,
-            engine.filters,
-            engine.forecasts,
-            engine.detections,
-            engine.boxes,
-            engine.nearby,
-            graph,
-        ):
+    jolt, again = (0.0, 0.0), False
+    while True:
+        if not (link_by_cues(engine) if settings.weigh_cues else link_by_overlap(engine)):
             return False
-        solve(graph, scene.tracks, scene.detections, 0.0, settings.matcher)
-        if attempt or settings.jolt == 0:
+        solve(engine.graph, scene.tracks, scene.detections, 0.0, settings.matcher)
+        if again:
             break
-        jolt_x, sides_x = follow_jolt(
-            settings,
-            scene,
-            engine.habits,
-            engine.tracks,
-            engine.forecasts,
-            engine.detections,
-            engine.boxes,
-            graph.rows,
-            np.int64(X),
-        )
-        jolt_y, sides_y = follow_jolt(
-            settings,
-            scene,
-            engine.habits,
-            engine.tracks,
-            engine.forecasts,
-            engine.detections,
-            engine.boxes,
-            graph.rows,
-            np.int64(Y),
-        )
-        for slot in range(scene.tracks):
-            engine.forecasts[slot, X].position += jolt_x
-            engine.forecasts[slot, Y].position += jolt_y
-        if sides_x + sides_y < settings.jolt_rematch:
+        witnesses = gather_witnesses(engine) if settings.follow_jolts else 0
+        if witnesses < MIN_WITNESSES:
+            return True
+        (x, sides_x), (y, sides_y) = estimate_jolt(engine, witnesses, X), estimate_jolt(engine, witnesses, Y)
+        jolt, again = (x, y), sides_x + sides_y > REMATCH_SIDES
+        shift_forecasts(engine, jolt)
+        if not again:
             break
-    if jolt_x or jolt_y:
-        for slot in range(scene.tracks):
-            engine.filters[slot, X].position += jolt_x * settings.jolt_lost
-            engine.filters[slot, Y].position += jolt_y * settings.jolt_lost
+    keep_jolt(engine, jolt)
     return True
 
 
 @inlined
 def _continue_tracks(engine: Engine) -> int:
+    """Update the matched tracks. Returns how many were reported."""
     settings, scene = engine.settings[0], engine.scene[0]
-    reported = 0
+    reported, teacher_mask = 0, _lesson_mask(scene.tracks)
     for slot in range(scene.tracks):
-        column = engine.graph.rows[slot]["column"]
-        if column == UNMATCHED:
+        match = engine.graph.rows[slot]
+        if match["column"] == UNMATCHED:
             continue
         track, axes, ahead = engine.tracks[slot], engine.filters[slot], engine.forecasts[slot]
-        box, detection = box_at(engine.boxes, column), engine.detections[column]
+        box, detection = box_at(engine.boxes, match["column"]), engine.detections[match["column"]]
         unseen = scene.time - track.seen
-        leapt = (
-            track.hits == 1 and settings.leap > 0 and -engine.graph.rows[slot]["cost"] < 1e-4 and unseen > 0
-        )
-        if leapt:
-            for axis in (X, Y):
-                spread = (settings.leap * axes[axis + 2].position) ** 2
-                ahead[axis].variance += spread
-                ahead[axis].covariance += spread / unseen
-                ahead[axis].velocity_variance += spread / unseen**2
-        steady = track.hits >= 3 and track.seen == scene.previous_time and track.id > 0
-        correct(
-            settings,
-            engine.habits,
-            ahead,
-            axes,
-            box,
-            detection.confidence,
-            unseen,
-            scene.time - track.born,
-            steady,
-        )
+        if is_leap(settings, track, match["cost"]):
+            allow_leap(ahead, settings.leap_sides, max(unseen, 1e-3))
+            track.evidence = min(track.evidence, 0.0)  # Two chance boxes can make a leap.
+        elif track.id == 0 and settings.weigh_cues:
+            in_box = evidence_in_box(engine, match["column"])
+            track.evidence += evidence_in_sighting(settings, in_box, box_iou(corners(ahead), box), unseen)
+        elif settings.learning_rate > 0 and track.serial & teacher_mask == 0 and is_steady(scene, track):
+            note_residuals(settings, engine.habits, ahead, track, box, detection.confidence)
+        correct(settings, engine.habits, ahead, axes, box, detection.confidence)
+        if settings.weigh_cues:
+            follow_whole(engine.wholes[slot], axes, unseen, scene.time - track.born)
         note_sighting(settings, track, axes, detection, scene.time)
-        if track.hits == 5 and track.id > 0 and settings.speed_rate > 0:
-            learn_speed(settings, engine.habits, axes)
-        if track.id == 0 and not leapt:
-            evidence = _evidence(engine, column)
-            if settings.weigh_cues:
-                evidence += settings.steadiness * (box_iou(corners(ahead), box) - settings.usual_overlap)
-                evidence *= (max(unseen, 0.01) * 10) ** settings.evidence_time
-            confirm_if_proven(settings, scene, track, evidence)
+        if track.id == 0:
+            confirm_if_proven(settings, scene, track)
+        detection.serial, detection.id = track.serial, track.id
         if track.id > 0:
-            report_track(
-                engine.report,
-                reported,
-                track,
-                axes,
-                _shown_box(settings, axes, box),
-                detection.row,
-                scene.time,
-            )
+            shown = shown_box(settings, corners(axes), box, detection.confidence)
+            report_track(engine.report, reported, track, axes, shown, detection.row, scene.time)
             reported += 1
     return reported
 
 
 @inlined
+def _lesson_mask(tracks: int) -> int:
+    """In a crowd, the tracks whose serial has these bits clear are sample enough."""
+    mask = 0
+    while tracks > MAX_LESSONS * (mask + 1):
+        mask = 2 * mask + 1
+    return mask
+
+
+@inlined
 def _start_tracks(engine: Engine, reported: int) -> int:
+    """Begin a track on each unmatched detection that may be a new object. Returns the new `reported`."""
     settings, scene = engine.settings[0], engine.scene[0]
+    least_confidence = settings.neutral_confidence + settings.start_evidence
     for column in range(scene.detections):
-        detection = engine.detections[column]
-        if (
-            engine.graph.columns[column]["row"] != UNMATCHED
-            or detection.score < settings.start_score
-            or detection.confidence < settings.start_confidence
-        ):
+        detection, taken = engine.detections[column], engine.graph.columns[column]["row"] != UNMATCHED
+        if taken | (detection.score < settings.start_score) | (detection.confidence < least_confidence):
             continue
-        evidence = _evidence(engine, column)
+        evidence = evidence_in_box(engine, column)
         if evidence < settings.start_evidence:
             continue
-        track, axes, box = (
-            engine.tracks[scene.tracks],
-            engine.filters[scene.tracks],
-            box_at(engine.boxes, column),
-        )
+        slot, box = scene.tracks, box_at(engine.boxes, column)
+        track, axes = engine.tracks[slot], engine.filters[slot]
         scene.tracks += 1
-        begin(track, scene, detection, box)
-        start(settings, engine.habits, axes, box, detection.confidence)
+        begin(track, scene, detection, box, evidence)
+        start(settings, axes, box, detection.confidence)
+        start_whole(engine.wholes[slot], axes)
         note_sighting(settings, track, axes, detection, scene.time)
-        confirm_if_proven(settings, scene, track, evidence)
+        confirm_if_proven(settings, scene, track)
+        detection.serial, detection.id = track.serial, track.id
         if track.id > 0:
             report_track(engine.report, reported, track, axes, box, detection.row, scene.time)
             reported += 1
@@ -227,84 +208,28 @@ def _start_tracks(engine: Engine, reported: int) -> int:
 
 
 @inlined
-def _evidence(engine: Engine, column: int) -> float:
-    """How much a detection speaks for a new object: its confidence, less its overlap with a better box."""
-    settings, detection = engine.settings[0], engine.detections[column]
-    if not settings.weigh_cues:
-        return 0.0
-    box, overlap, inside = box_at(engine.boxes, column), 0.0, 0.0
-    for candidate in range(find_near(engine.nearby, box)):
-        other = engine.nearby.found[candidate]
-        rival, holder = engine.detections[other], engine.graph.columns[other]["row"]
-        tracked = holder != UNMATCHED and engine.tracks[holder].id > 0
-        if other == column or not (tracked or (rival.score, column) > (detection.score, np.int64(other))):
-            continue
-        shared = box_iou(box, box_at(engine.boxes, other))
-        if rival.label == detection.label:
-            overlap = max(overlap, shared)
-            inside = max(inside, intersection(box, box_at(engine.boxes, other)) / area(box))
-        if shared > settings.duplicate_overlap and not (
-            settings.separate_classes and rival.label != detection.label
-        ):
-            return -1.0
-    return (
-        detection.confidence
-        - settings.neutral_confidence
-        - settings.crowding_cost * overlap
-        - settings.inside_cost * inside
-    )
-
-
-@inlined
-def _shown_box(settings: Record, axes: np.ndarray, box: Box) -> Box:
-    smooth, share = corners(axes), settings.smoothing
-    return (
-        box[0] + share * (smooth[0] - box[0]),
-        box[1] + share * (smooth[1] - box[1]),
-        box[2] + share * (smooth[2] - box[2]),
-        box[3] + share * (smooth[3] - box[3]),
-    )
-
-
-@inlined
-def _end_tracks(engine: Engine, reported: int, old_tracks: int) -> int:
+def _end_tracks(engine: Engine, reported: int) -> int:
     """Drop the tracks whose time is up, keeping the others in order. Returns how many had an id."""
     settings, scene = engine.settings[0], engine.scene[0]
     kept = ended = 0
     for slot in range(scene.tracks):
         track = engine.tracks[slot]
         expired = track.seen < scene.time and scene.time - track.seen > lifetime(settings, track)
-        if expired or (track.id == 0 and track.evidence < settings.give_up_evidence):
-            if track.id > 0:
-                report_ended(engine.report, reported, ended, track.id)
-                ended += 1
-            continue
-        if kept < slot:
-            engine.tracks[kept] = track
-            for axis in range(4):
-                engine.filters[kept, axis] = engine.filters[slot, axis]
-        kept += 1
+        if expired and track.id > 0:
+            report_ended(engine.report, reported, ended, track.id)
+            ended += 1
+        elif not expired and (track.id > 0 or track.evidence > GIVE_UP_EVIDENCE):
+            if kept < slot:
+                _move_track(engine, slot, kept)
+            kept += 1
     scene.tracks = kept
     return ended
 
 
-@kernel
-def report_forecasts(engine: Engine, now: float, lost: bool) -> int:
-    """Report where confirmed tracks should be at `now`: those seen in the last frame, or the `lost` ones."""
-    settings, scene = engine.settings[0], engine.scene[0]
-    reported = 0
-    for slot in range(scene.tracks):
-        track, ahead = engine.tracks[slot], engine.forecasts[slot]
-        if track.id > 0 and (track.seen < scene.time) == lost and not is_overdue(settings, scene, track, now):
-            forecast(
-                settings,
-                engine.habits,
-                engine.filters[slot],
-                ahead,
-                now - track.seen,
-                scene.time - track.seen,
-                is_stationary(track),
-            )
-            report_track(engine.report, reported, track, ahead, corners(ahead), -1, now)
-            reported += 1
-    return close_report(engine.report, reported, 0, 0)
+@inlined
+def _move_track(engine: Engine, source: int, target: int) -> None:
+    engine.tracks[target] = engine.tracks[source]
+    for axis in range(4):
+        engine.filters[target, axis] = engine.filters[source, axis]
+    for axis in (X, Y):
+        engine.wholes[target, axis] = engine.wholes[source, axis]

@@ -21,7 +21,7 @@ def make_room(engine: Engine, refusal: int, rows: np.ndarray, timestamp: float) 
     if refusal == intake.NEEDS_ROOM and len(rows) <= MAX_DETECTIONS and tracks <= MAX_TRACKS:
         return resized(
             engine,
-            min(2 * tracks, MAX_TRACKS),
+            min(3 * tracks, MAX_TRACKS),
             min(2 * len(rows), MAX_DETECTIONS),
             min(8 * tracks, MAX_PAIRS),
         )
@@ -30,12 +30,13 @@ def make_room(engine: Engine, refusal: int, rows: np.ndarray, timestamp: float) 
     raise _error(engine, refusal, rows, timestamp)
 
 
-def warn_of_invalid(count: int) -> None:
-    warnings.warn(
-        f"skipped {count} invalid detections (flat, inverted or not finite); if they are x, y, w, h, set box_format. "
-        "Tracker.invalid_detections counts any more",
-        stacklevel=4,
-    )
+def warn_of_invalid(engine: Engine) -> None:
+    if count := engine.scene[0].invalid_detections:
+        warnings.warn(
+            f"skipped {count} invalid detections (flat, inverted or not finite); if they are x, y, w, h, "
+            "set box_format. Tracker.invalid_detections counts any more",
+            stacklevel=3,
+        )
 
 
 def _error(engine: Engine, refusal: int, rows: np.ndarray, timestamp: float) -> InputError:

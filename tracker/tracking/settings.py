@@ -2,19 +2,12 @@
 
 from collections.abc import Mapping
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from tracker.errors import InputError, unknown
-from tracker.tracking.weights import WEIGHTS
-
-
-class Range(NamedTuple):
-    default: float
-    lowest: float
-    highest: float
-
+from tracker.tracking.weights import WEIGHTS, Range
 
 DAY = 86_400
 
@@ -25,8 +18,8 @@ NUMBERS = {
     "min_score": Range(0, 0, 1),
     "start_score": Range(0, 0, 1),
     "confirm_hits": Range(2, 1, 1000),
-    "min_overlap": Range(0.1, 0, 1),
-    "smoothing": Range(0.5, 0, 1),
+    "min_overlap": Range(0.05, 0, 1),
+    "smoothing": Range(0.6, 0, 1),
 }
 SWITCHES = {"separate_classes": False, "relative_scores": True}
 # In the order of the kernels' codes.
@@ -34,55 +27,42 @@ CHOICES = {"matcher": ("hungarian", "greedy"), "box_format": ("xyxy", "xywh", "c
 
 SETTING_NAMES = ("preset", *CHOICES, *NUMBERS, *SWITCHES, "weights")
 
-_OVERLAP_ONLY: dict[str, Any] = {"relative_scores": False, "parked_seconds": 0, "smoothing": 1}
-_PLAIN_WEIGHTS = dict(
-    weigh_cues=0,
-    min_confidence=0,
-    weak_box_noise=0,
-    box_noise=0.05,
-    first_noise=4,
-    first_speed=1.9,
-    first_vertical=1,
-    first_growth=1.9,
-    lost_drag=0,
-    vertical=1,
-    vertical_size=1,
-    centre_drift=0.27,
-    centre_push=1.03,
-    size_drift=0.27,
-    size_push=1.03,
-    speed_push=0,
-    size_noise=1,
-    vertical_noise=1,
-    usual_velocity=0,
-    usual_size=0,
-    learning_rate=0,
-    speed_rate=0,
-    max_padding=0,
-    leap=0,
-    jolt=0,
-    tentative_seconds=0,
-    tentative_cost=0,
-    tentative_priority=1,
-    opening_score=0,
-    opening_evidence=0,
-    sure_score=2,
-    confirm_evidence=0,
-    start_confidence=0,
-    start_evidence=0,
-    give_up_evidence=0,
-)
+_AXES = ("x", "y", "width", "height")
+_CLASSIC = {
+    "relative_scores": False,
+    "parked_seconds": 0,
+    "smoothing": 1,
+    "min_score": 0.3,
+    "min_overlap": 0.3,
+}
+# Overlap alone, with nothing learnt, on the filter of the ByteTrack paper with its frames turned into seconds.
+_CLASSIC_WEIGHTS = {
+    **dict.fromkeys(
+        ("weigh_cues", "learning_rate", "follow_jolts", "leap_sides", "weak_box_noise", "speed_push"), 0
+    ),
+    **dict.fromkeys(
+        ("neutral_confidence", "start_evidence", "confirm_evidence", "opening_score", "tentative_seconds"), 0
+    ),
+    **{f"noise_{axis}": 0.05 for axis in _AXES},
+    **{f"drift_{axis}": 0.27 for axis in _AXES},
+    **{f"push_{axis}": 1.03 for axis in _AXES},
+    **dict.fromkeys(("first_speed_x", "first_speed_y", "first_growth"), 1.9),
+    "first_box_noise": 0.1,
+    "tentative_priority": 1,
+    "sure_score": 1,
+    "max_smoothing": 0.45,
+}
 
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {},
     "bytetrack": {
-        **_OVERLAP_ONLY,
+        **_CLASSIC,
         "lost_seconds": 1,
         "min_score": 0.1,
         "start_score": 0.7,
         "min_overlap": 0.2,
         "weights": {
-            **_PLAIN_WEIGHTS,
+            **_CLASSIC_WEIGHTS,
             "weak_score": 0.6,
             "weak_overlap": 0.5,
             "score_fusion": 1,
@@ -90,30 +70,26 @@ PRESETS: dict[str, dict[str, Any]] = {
             "tentative_priority": 1e-4,
         },
     },
-    "sort": {
-        **_OVERLAP_ONLY,
-        "lost_seconds": 0.05,
-        "min_score": 0.3,
-        "min_overlap": 0.3,
-        "confirm_hits": 3,
-        "weights": _PLAIN_WEIGHTS,
-    },
+    "sort": {**_CLASSIC, "lost_seconds": 0.05, "confirm_hits": 3, "weights": _CLASSIC_WEIGHTS},
     "iou": {
-        **_OVERLAP_ONLY,
+        **_CLASSIC,
         "lost_seconds": 0,
-        "min_score": 0.3,
-        "min_overlap": 0.3,
         "confirm_hits": 1,
         "smoothing": 0,
-        "weights": {
-            **_PLAIN_WEIGHTS,
-            "box_noise": 1e-6,
-            "first_speed": 0,
-            "first_growth": 0,
-            "centre_push": 0,
-            "size_push": 0,
+        "weights": {  # A filter that believes each box fully and never gains a velocity holds just the last box.
+            **_CLASSIC_WEIGHTS,
+            **{f"noise_{axis}": 1e-6 for axis in _AXES},
+            **{f"push_{axis}": 0 for axis in _AXES},
+            **dict.fromkeys(("first_speed_x", "first_speed_y", "first_growth"), 0),
         },
     },
+}
+
+_DEFAULTS: dict[str, Any] = {
+    **{name: choices[0] for name, choices in CHOICES.items()},
+    **{name: number.default for name, number in NUMBERS.items()},
+    **SWITCHES,
+    "weights": {name: weight.default for name, weight in WEIGHTS.items()},
 }
 
 RECORD = np.dtype(
@@ -128,11 +104,11 @@ def resolve(preset: str, overrides: Mapping[str, Any]) -> dict[str, Any]:
     """Every setting's value: the default's, under the preset's, under the user's. All are checked."""
     if not isinstance(preset, str) or preset not in PRESETS:
         raise unknown("preset", preset, PRESETS)
-    settings: dict[str, Any] = {name: number.default for name, number in NUMBERS.items()}
-    settings |= SWITCHES | {name: choices[0] for name, choices in CHOICES.items()} | {"weights": WEIGHTS}
-    for name, value in (*PRESETS[preset].items(), *overrides.items()):
+    settings = _DEFAULTS | PRESETS[preset]
+    settings["weights"] = _DEFAULTS["weights"] | settings["weights"]
+    for name, value in overrides.items():
         if name == "weights":
-            settings[name] = settings[name] | dict(value)
+            settings[name] |= _checked_weights(value)
         else:
             settings[name] = _checked(name, value)
     return settings
@@ -160,6 +136,15 @@ def _checked(name: str, value: object) -> object:
     if name not in NUMBERS:
         raise unknown("setting", name, SETTING_NAMES)
     return _in_range(name, value, NUMBERS[name])
+
+
+def _checked_weights(weights: object) -> dict[str, float]:
+    if not isinstance(weights, Mapping):
+        raise InputError(f"weights must map names to numbers, not {weights!r}")
+    for name in weights:
+        if name not in WEIGHTS:
+            raise unknown("weight", name, WEIGHTS)
+    return {name: _in_range(name, value, WEIGHTS[name]) for name, value in weights.items()}
 
 
 def _in_range(name: str, value: Any, allowed: Range) -> float:

@@ -8,7 +8,7 @@ from typing import IO, Any
 import numpy as np
 
 from tracker.errors import InputError
-from tracker.kernels.state import Engine, new_engine, resized
+from tracker.kernels.state import PER_TRACK, Engine, new_engine, resized
 from tracker.tracking.refusals import MAX_TRACKS
 from tracker.tracking.settings import pack, resolve
 
@@ -44,12 +44,8 @@ def read(file: IO[bytes], name: str) -> tuple[dict[str, Any], Engine]:
 
 def _kept_arrays(engine: Engine) -> dict[str, np.ndarray]:
     count = engine.scene[0].tracks
-    return {
-        "scene": engine.scene,
-        "habits": engine.habits,
-        "tracks": engine.tracks[:count],
-        "filters": engine.filters[:count].reshape(-1),
-    }
+    per_track = {name: getattr(engine, name)[:count].reshape(-1) for name in PER_TRACK}
+    return {"scene": engine.scene, "habits": engine.habits, **per_track}
 
 
 def _restored(document: dict[str, Any]) -> tuple[dict[str, Any], Engine]:

@@ -57,7 +57,7 @@ class Tracker:
                 camera_motion is None
                 and 0 < (size := self._step(self._engine, detections, now)) < HAS_NEW_INVALID
             ):
-                return Tracks(self._engine.report[:size].copy())
+                return Tracks(self._engine.report.base[:size])
             return self._update_with_care(
                 detections, now, camera_motion, size if camera_motion is None else 0
             )
@@ -104,6 +104,7 @@ class Tracker:
         """Change settings, such as the matcher, and keep the tracks."""
         with self._lock:
             self._settings = resolve("default", self._settings | settings)
+            self._scene.clock_time, self._scene.clock_frame = self._scene.time, max(self._scene.frames - 1, 0)
             self._engine.settings[:] = pack(self._settings)
 
     def continue_ids_after(self, last_id: int) -> None:
@@ -160,7 +161,7 @@ class Tracker:
         self._step, self._report_forecasts = _compiled()
 
     def _forecasts(self, now: float, lost: bool) -> Tracks:
-        return Tracks(self._engine.report[: self._report_forecasts(self._engine, now, lost)].copy())
+        return Tracks(self._engine.report.base[: self._report_forecasts(self._engine, now, lost)])
 
     def _update_with_care(
         self, rows: np.ndarray, now: float, camera_motion: ArrayLike | None, size: int
@@ -177,8 +178,8 @@ class Tracker:
         finally:
             self._scene.camera_moved = False
         if size > HAS_NEW_INVALID:
-            warn_of_invalid(self.invalid_detections)
-        return Tracks(self._engine.report[: size % HAS_NEW_INVALID].copy())
+            warn_of_invalid(self._engine)
+        return Tracks(self._engine.report.base[: size % HAS_NEW_INVALID])
 
 
 def _seconds(timestamp: Any) -> float:

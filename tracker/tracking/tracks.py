@@ -1,5 +1,6 @@
 """The result of tracking one frame."""
 
+import struct
 from collections.abc import Iterator
 from typing import Any
 
@@ -7,6 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from tracker.kernels import report as layout
+from tracker.kernels.state import ROW_BYTES
+
+_COUNTS = struct.Struct("dd")  # of tracks and of ended ids
+_EVERY_OTHER_ROW = (2 * ROW_BYTES, 8)
 
 
 class Tracks:
@@ -14,16 +19,15 @@ class Tracks:
 
     __slots__ = ("_report",)
 
-    def __init__(self, report: np.ndarray) -> None:
+    def __init__(self, report: bytearray) -> None:
         self._report = report  # Columns are cut from it only when asked for.
 
     @classmethod
     def from_rows(cls, rows: ArrayLike, ended: ArrayLike = ()) -> "Tracks":
         """Tracks from their eight columns, such as one frame of `track_sequence` less its first column."""
         table, ids = np.reshape(rows, (-1, 8)), np.ravel(ended)
-        report = np.zeros((2 + 2 * len(table) + len(ids) // 8, 8))
-        report[0, layout.TRACK_COUNT], report[0, layout.ENDED_COUNT] = len(table), len(ids)
-        tracks = cls(report)
+        tracks = cls(bytearray(ROW_BYTES * (1 + 2 * len(table)) + 8 * len(ids)))
+        _COUNTS.pack_into(tracks._report, 0, len(table), len(ids))
         tracks._table[:], tracks._ended[:] = table, ids
         tracks.first_boxes[:] = tracks.boxes
         return tracks
@@ -84,10 +88,10 @@ class Tracks:
         return tracked
 
     def __len__(self) -> int:
-        return int(self._report.item(layout.TRACK_COUNT))
+        return int(_COUNTS.unpack_from(self._report)[layout.TRACK_COUNT])
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
-        return np.array(self._table, dtype, copy=copy is not False, order="K")
+        return self._table if copy is False else np.array(self._table, dtype)
 
     def __getitem__(self, key: Any) -> Any:
         return self._table[key]
@@ -100,12 +104,18 @@ class Tracks:
 
     @property
     def _table(self) -> np.ndarray:
-        return self._report[1 : 1 + 2 * len(self) : 2]
+        return self._rows_from(1)
 
     @property
     def _details(self) -> np.ndarray:
-        return self._report[2 : 2 + 2 * len(self) : 2]
+        return self._rows_from(2)
 
     @property
     def _ended(self) -> np.ndarray:
-        return self._report[1 + 2 * len(self) :].ravel()[: int(self._report.item(layout.ENDED_COUNT))]
+        tracks, ended = map(int, _COUNTS.unpack_from(self._report))
+        return np.frombuffer(self._report, np.float64, ended, ROW_BYTES * (1 + 2 * tracks))
+
+    def _rows_from(self, first: int) -> np.ndarray:
+        if count := len(self):
+            return np.ndarray((count, 8), np.float64, self._report, ROW_BYTES * first, _EVERY_OTHER_ROW)
+        return np.empty((0, 8))

@@ -1,87 +1,111 @@
 """The engine's inner numbers. Presets set them and `tracker tune` searches them; few users need to."""
 
-WEIGHTS = dict(
-    weigh_cues=1,
-    score_headroom=1.08,
-    min_confidence=0.12,
-    box_noise=0.04,
-    weak_box_noise=8.0,
-    first_noise=1.0,
-    size_noise=1.0,
-    vertical_noise=1.0,
-    first_speed=3.9,
-    first_vertical=0.4,
-    first_growth=0.8,
-    lost_drag=0.2,
-    lost_growth=0.0,
-    settle_seconds=0.2,
-    vertical=0.45,
-    vertical_size=0.6,
-    centre_push=0.65,
-    speed_push=0.1,
-    centre_drift=0.14,
-    size_drift=0.32,
-    size_push=0.08,
-    usual_velocity=0.3,
-    usual_size=0.3,
-    usual_seconds=1.0,
-    learning_rate=0.03,
-    surprise_cap=4.0,
-    learning_samples=5.0,
-    early_learning=20.0,
-    usual_surprise=0.27,
-    noise_range=10.0,
-    usual_persistence=0.2,
-    size_persistence=0.1,
-    agility_rate=0.5,
-    agility_range=10.0,
-    speed_margin=2.0,
-    speed_rate=0.03,
-    max_padding=0.41,
-    min_padding=0.02,
-    padding=2.8,
-    leap=4.0,
-    leap_confidence=0.6,
-    leap_unlike_cost=2.0,
-    allowance=0.25,
-    last_box=0.05,
-    tentative_priority=0.8,
-    lost_priority=0.95,
-    weak_score=0.0,
-    weak_overlap=0.0,
-    score_fusion=0.0,
-    tentative_cost=0.1,
-    weak_cost=0.5,
-    score_change_cost=0.36,
-    lost_cost=0.15,
-    lost_weak_cost=0.17,
-    class_cost=0.35,
-    height_cost=0.69,
-    width_cost=0.08,
-    foot_cost=0.09,
-    head_cost=0.05,
-    distance_floor=0.05,
-    distance_cost=0.03,
-    jolt=1.0,
-    jolt_robustness=1.0,
-    jolt_doubt=0.5,
-    jolt_count=2.0,
-    jolt_rematch=0.05,
-    jolt_lost=1.0,
-    tentative_seconds=0.1,
-    confidence_rate=0.3,
-    opening_score=0.65,
-    opening_evidence=0.0,
-    sure_score=0.8,
-    confirm_evidence=0.45,
-    steadiness=0.2,
-    usual_overlap=0.7,
-    evidence_time=0.3,
-    start_confidence=0.35,
-    start_evidence=-0.05,
-    give_up_evidence=-0.2,
-    duplicate_overlap=0.7,
-    neutral_confidence=0.45,
-    crowding_cost=0.3,
-    inside_cost=0.15,
-)
+from typing import NamedTuple
+
+
+class Range(NamedTuple):
+    default: float
+    lowest: float
+    highest: float
+
+
+# Lengths are in sides of the box: widths along x, heights along y. Confidence is the score after calibration.
+WEIGHTS = {
+    # Reading the detector's scores (kernels/intake.py).
+    "score_headroom": Range(1.0, 0.1, 10),  # full confidence, as a multiple of the usual score
+    "strictness": Range(1.15, 0.01, 100),  # the odds against a box, for an average detector
+    "spread_leniency": Range(3, 0, 20),  # less strict with a detector whose scores vary widely
+    "level_strictness": Range(2, 0, 20),  # more with one that usually scores high
+    "min_confidence": Range(0.06, 0, 1),
+    # Deviation of a sure detection (kernels/filter.py).
+    "noise_x": Range(0.097, 1e-6, 10),
+    "noise_y": Range(0.075, 1e-6, 10),
+    "noise_width": Range(0.08, 1e-6, 10),
+    "noise_height": Range(0.062, 1e-6, 10),
+    "weak_box_noise": Range(9.4, 0, 100),  # how many times more at no confidence
+    # Random change per root second: drift of the value, and push on its velocity.
+    "drift_x": Range(0.1, 0, 10),
+    "drift_y": Range(0.016, 0, 10),
+    "drift_width": Range(0.37, 0, 10),
+    "drift_height": Range(0.2, 0, 10),
+    "push_x": Range(0.645, 0, 100),
+    "push_y": Range(0.1, 0, 100),
+    "push_width": Range(0.1, 0, 100),
+    "push_height": Range(0.055, 0, 100),
+    "speed_push": Range(0.66, 0, 100),  # more, as a share of the speed
+    # Deviation at a track's birth.
+    "first_box_noise": Range(0.09, 1e-6, 10),
+    "first_speed_x": Range(3.9, 0, 1000),
+    "first_speed_y": Range(1.3, 0, 1000),
+    "first_growth": Range(0.6, 0, 1000),
+    # Learning the noise from the footage (kernels/adaptation.py).
+    "learning_rate": Range(0.067, 0, 1),
+    "head_start": Range(9, 0, 1000),
+    "usual_surprise": Range(0.21, 1e-3, 4),  # the aim for squared residuals, in variances
+    "agility_rate": Range(0.45, 0, 10),
+    "centre_persistence": Range(
+        0.22, -1, 1
+    ),  # the aim for residuals that keep their sign, less those that flip
+    "size_persistence": Range(0.41, -1, 1),
+    # Camera jolts seen in the boxes (kernels/camera.py).
+    "follow_jolts": Range(1, 0, 1),
+    "jolt_outlier_cost": Range(0.76, 0, 100),
+    "jolt_doubt": Range(0.17, 1e-3, 100),
+    "jolt_quorum": Range(1.5, 0, 100),  # This many witnesses are half believed.
+    "jolt_momentum": Range(0.1, 0, 1),
+    # Matching by all cues (kernels/association.py). Costs are taken off the padded overlap.
+    "weigh_cues": Range(1, 0, 1),
+    "padding": Range(4, 0, 100),  # in deviations of the forecast
+    "max_padding": Range(0.45, 0, 10),
+    "allowance": Range(0.3, 0, 10),  # the costs that a pair of the least overlap may bear
+    "weak_cost": Range(0.63, 0, 10),
+    "score_change_cost": Range(0.19, 0, 10),
+    "confidence_rate": Range(0.5, 0, 1),  # how fast a track's own confidence follows its boxes
+    "lost_cost": Range(0.24, 0, 10),  # per second lost, up to one
+    "lost_weak_cost": Range(0.17, 0, 10),
+    "class_cost": Range(0.35, 0, 10),
+    "height_cost": Range(1.3, 0, 10),
+    "width_cost": Range(0.07, 0, 10),
+    "foot_cost": Range(0.25, 0, 10),
+    "distance_cost": Range(0.05, 0, 10),
+    "tentative_priority": Range(0.1, 1e-4, 1),  # scales the worth of an unconfirmed track's pairs
+    "leap_sides": Range(4, 0, 100),  # how far a track may move between its first two boxes
+    "leap_confidence": Range(0.48, 0, 1),
+    "leap_unlike_cost": Range(0.4, 0, 100),
+    "cut_below": Range(0.63, 0, 1),  # of its usual shape: a box this narrow is partly hidden (occlusion.py)
+    # Matching by overlap alone, when weigh_cues is 0.
+    "weak_score": Range(0, 0, 1),  # Boxes under this score wait for a second round
+    "weak_overlap": Range(0, 0, 1),  # and need this overlap.
+    "score_fusion": Range(0, 0, 1),  # how far the overlap is scaled by the score
+    "tentative_cost": Range(0, 0, 1),
+    # Birth and confirmation (kernels/evidence.py).
+    "neutral_confidence": Range(0.43, 0, 1),  # speaks neither for nor against an object
+    "crowding_cost": Range(0.39, 0, 10),
+    "inside_cost": Range(0.2, 0, 10),
+    "duplicate_overlap": Range(0.65, 0, 1),
+    "steadiness": Range(0.5, 0, 10),
+    "usual_overlap": Range(0.65, 0, 1),  # of a young track's forecast with its next box
+    "start_evidence": Range(0, -0.2, 1),
+    "confirm_evidence": Range(0.38, 0, 100),
+    "sure_score": Range(0.77, 0, 1),  # Over this, one hit is enough.
+    "opening_score": Range(0.55, 0, 1),  # confirms at once in the first frame
+    "tentative_seconds": Range(0.09, 0, 60),  # how long an unconfirmed track may go unseen
+    # Offline refinement (kernels/fragments.py, offline.py, filling.py). A join is made if its costs are under 1.
+    "join_seconds": Range(2.5, 0, 60),
+    "join_gap_cost": Range(0.3, 0, 10),  # per second
+    "join_distance_cost": Range(0.1, 0, 10),  # per deviation
+    "join_offset_cost": Range(0.2, 0, 10),  # per side
+    "join_turn_cost": Range(0.08, 0, 10),
+    "join_height_cost": Range(1.5, 0, 10),
+    "join_width_cost": Range(0.3, 0, 10),
+    "online_vote": Range(1.5, 0, 10),  # taken off the costs of a join that the forward pass made
+    "reverse_vote": Range(0.5, 0, 10),
+    "blip_seconds": Range(0.25, 0, 60),
+    "blip_confidence": Range(0.3, 0, 1),
+    "tip_confidence": Range(0.4, 0, 1),  # of a track's first and last box
+    "keep_confidence": Range(0.12, 0, 1),
+    "fill_seconds": Range(1.5, 0, 60),
+    "fill_stray": Range(0.1, 0, 10),  # how far a path may be expected to leave the straight line
+    # Output (kernels/report.py).
+    "max_smoothing": Range(0.04, 0, 10),  # how far smoothing may move a sure box's edge
+}

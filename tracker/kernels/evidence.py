@@ -1,0 +1,63 @@
+"""When a new track has been seen well enough to get an id."""
+
+import numpy as np
+
+from tracker.kernels.assignment import UNMATCHED
+from tracker.kernels.candidates import find_near
+from tracker.kernels.compiler import inlined
+from tracker.kernels.overlap import area, box_at, box_iou, intersection
+from tracker.kernels.state import Engine, Record
+
+DUPLICATE = -1.0  # the evidence of a second box on an object that has a better one
+GIVE_UP_EVIDENCE = -0.25
+FULL_WEIGHT_SECONDS = 0.1  # Sightings closer together than this repeat each other's errors, and count less.
+
+
+@inlined
+def evidence_in_box(engine: Engine, column: int) -> float:
+    """How much a detection speaks for a new object: its confidence, less its overlap with better boxes."""
+    settings, detection = engine.settings[0], engine.detections[column]
+    if not settings.weigh_cues:
+        return 0.0
+    box, crowding, inside = box_at(engine.boxes, column), 0.0, 0.0
+    for candidate in range(find_near(engine.nearby, box)):
+        other = np.int64(engine.nearby.found[candidate])
+        if other == column or not _outranks(engine, other, column):
+            continue
+        other_box, alike = box_at(engine.boxes, other), engine.detections[other].label == detection.label
+        overlap = box_iou(box, other_box)
+        if overlap > settings.duplicate_overlap and (alike or not settings.separate_classes):
+            return DUPLICATE
+        if alike:
+            crowding, inside = max(crowding, overlap), max(inside, intersection(box, other_box) / area(box))
+    doubt = settings.crowding_cost * crowding + settings.inside_cost * inside
+    return detection.confidence - settings.neutral_confidence - doubt
+
+
+@inlined
+def evidence_in_sighting(settings: Record, in_box: float, overlap: float, unseen: float) -> float:
+    """A later sighting also speaks by its `overlap` with the forecast."""
+    weight = np.sqrt(max(unseen / FULL_WEIGHT_SECONDS, 0.1))
+    # The less time has passed, the more an overlap was to be expected.
+    return weight * in_box + settings.steadiness * (overlap - settings.usual_overlap) / max(weight, 1.0)
+
+
+@inlined
+def confirm_if_proven(settings: Record, scene: Record, track: Record) -> None:
+    if scene.frames == 0:  # What is in view at the start had no chance to be seen before.
+        proven = track.score >= settings.opening_score
+    else:
+        seen_enough = track.hits >= settings.confirm_hits or track.score > settings.sure_score
+        proven = seen_enough and track.evidence >= settings.confirm_evidence
+    if proven:
+        scene.last_id += 1
+        track.id = scene.last_id
+
+
+@inlined
+def _outranks(engine: Engine, column: int, other: int) -> bool:
+    """Whether a detection has a confirmed track, or else the higher score. Ties go to the earlier row."""
+    holder = engine.graph.columns[column]["row"]
+    if holder != UNMATCHED and engine.tracks[holder].id > 0:
+        return True
+    return (engine.detections[column].score, other) > (engine.detections[other].score, column)

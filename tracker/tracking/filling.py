@@ -1,0 +1,41 @@
+"""Fills a track's gaps with straight lines, where the object can hardly have been anywhere else."""
+
+import numpy as np
+
+from tracker.kernels.state import Engine, X, Y
+from tracker.tracking.recording import Recording
+
+MAX_GAP_FRAMES = 10_000
+SAME_PLACE_SIDES = 0.15  # A gap of any length is filled if no edge moved further than this.
+
+
+def fill_gaps(
+    engine: Engine, recording: Recording, pans: np.ndarray, rows: np.ndarray, times: np.ndarray
+) -> np.ndarray:
+    """The rows to add to (R, 9) rows ordered by track and frame. `pans` (N, 4) go with the recording's rows."""
+    missing = np.diff(rows[:, 0]).astype(np.int64) - 1
+    gaps = np.flatnonzero((np.diff(rows[:, 5]) == 0) & (missing > 0) & (missing <= MAX_GAP_FRAMES))
+    gaps = gaps[_are_safe(engine, rows[gaps, 1:5], rows[gaps + 1, 1:5], times[gaps + 1] - times[gaps])]
+    counts = missing[gaps]
+    before = np.repeat(gaps, counts)
+    filled, after = rows[before], rows[before + 1]
+    frames = filled[:, 0] + 1 + np.arange(len(before)) - np.repeat(np.cumsum(counts) - counts, counts)
+    elapsed = recording.seconds_at(frames, engine.settings[0].fps) - times[before]
+    share = (elapsed / np.maximum(times[before + 1] - times[before], 1e-9))[:, None]
+
+    all_frames = np.ascontiguousarray(recording.table[:, 0])
+    pan_before, pan, pan_after = (
+        pans[np.searchsorted(all_frames, at)] for at in (filled[:, 0], frames, after[:, 0])
+    )
+    filled[:, 1:5] = pan + (1 - share) * (filled[:, 1:5] - pan_before) + share * (after[:, 1:5] - pan_after)
+    filled[:, 0], filled[:, 6], filled[:, 8] = frames, np.minimum(filled[:, 6], after[:, 6]), -1
+    return filled
+
+
+def _are_safe(engine: Engine, before: np.ndarray, after: np.ndarray, seconds: np.ndarray) -> np.ndarray:
+    """How far a path strays from the line halfway follows from the motion noise learnt from this footage."""
+    settings, habits = engine.settings[0], engine.habits[[X, Y]]
+    stray = np.sqrt(habits["drift"].sum() * seconds / 4 + habits["push"].sum() * seconds**3 / 192)
+    sides = np.tile(before[:, 2:] - before[:, :2], 2)
+    stayed = (abs(after - before) < SAME_PLACE_SIDES * sides).all(axis=1)
+    return stayed | ((stray < settings.fill_stray) & (seconds <= settings.fill_seconds))

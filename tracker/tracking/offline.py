@@ -1,0 +1,160 @@
+"""Refines a recording's tracks with hindsight.
+
+The engine runs forward and backward in time. Where both passes link the same boxes, those form a fragment.
+One assignment joins the fragments into tracks, which are then smoothed, rid of blips, and filled in.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tracker.kernels.assignment import new_graph
+from tracker.kernels.fragments import FRAGMENT, MAX_JOINS, Path, join, smooth
+from tracker.kernels.overlap import to_corners
+from tracker.kernels.state import AXIS, Engine
+from tracker.tracking.chains import NONE, Chains, links_of
+from tracker.tracking.filling import fill_gaps
+from tracker.tracking.recording import Pass, Recording
+
+
+class Refined(NamedTuple):
+    rows: np.ndarray  # (R, 9) as from `track_sequence`
+    joins: (
+        np.ndarray
+    )  # (J, 3) id, last frame before, first frame after: links that the online pass did not make
+
+
+class Sightings(NamedTuple):
+    """A recording's detections by column. Boxes are corners, with the camera's pan taken out."""
+
+    frames: np.ndarray
+    times: np.ndarray
+    boxes: np.ndarray
+    pans: np.ndarray
+    scores: np.ndarray
+    confidences: np.ndarray
+    classes: np.ndarray
+
+
+def refine(recording: Recording, online: Pass) -> Refined:
+    engine, settings = online.engine, online.engine.settings[0]
+    nothing = Refined(np.empty((0, 9)), np.empty((0, 3), np.int64))
+    if not len(recording.table):
+        return nothing
+    seen = _sightings(recording, online)
+    forward = _confirmed_serials(online.claims)
+    backward = _confirmed_serials(recording.backwards().run(engine.settings, claims=True).claims)[::-1]
+    online_links, reverse_links = links_of(forward), links_of(backward)
+    used = (forward > 0) | (backward > 0)
+    if not used.any():
+        return nothing
+
+    agreed = np.where(online_links == reverse_links, online_links, NONE)
+    links = _joined(engine, seen, agreed, used, online_links, reverse_links)
+    tracks = Chains.from_links(links, used)
+    tracks = tracks.select(_are_real(engine, seen, tracks, (forward > 0) & (backward > 0))[tracks.owners])
+    tracks = _without_weak_boxes(engine, seen, tracks)
+    if not len(tracks.rows):
+        return nothing
+
+    rows, ids = tracks.rows, tracks.owners + 1
+    result = np.empty((len(rows), 9))
+    result[:, 1:5] = _smoothed(engine, seen, tracks)[0] + seen.pans[rows]
+    result[:, 0], result[:, 5], result[:, 6] = seen.frames[rows], ids, seen.scores[rows]
+    result[:, 7] = tracks.vote(seen.classes, seen.scores)[tracks.owners]
+    result[:, 8] = rows - np.searchsorted(seen.frames, seen.frames)[rows]
+    if not settings.smoothing:  # Taking the pan out and putting it back would cost the last digit.
+        result[:, 1:5] = _corners(recording, engine)[rows]
+    result = np.vstack([result, fill_gaps(engine, recording, seen.pans, result, seen.times[rows])])
+
+    return Refined(result[np.lexsort((result[:, 5], result[:, 0]))], _overruled(seen, tracks, forward))
+
+
+def _overruled(seen: Sightings, tracks: Chains, online_serials: np.ndarray) -> np.ndarray:
+    """Where a refined track passes from one online track to another."""
+    known = online_serials[tracks.rows] > 0
+    rows, ids = tracks.rows[known], tracks.owners[known] + 1
+    changes = np.flatnonzero((np.diff(ids) == 0) & (np.diff(online_serials[rows]) != 0))
+    return np.column_stack([ids[changes], seen.frames[rows[changes]], seen.frames[rows[changes + 1]]]).astype(
+        np.int64
+    )
+
+
+def _corners(recording: Recording, engine: Engine) -> np.ndarray:
+    with np.errstate(invalid="ignore"):  # Invalid rows are carried along, but no track uses them.
+        return np.column_stack(to_corners(tuple(recording.table[:, 1:5].T), engine.settings[0].box_format))
+
+
+def _sightings(recording: Recording, online: Pass) -> Sightings:
+    table, claims = recording.table, online.claims
+    frames = np.ascontiguousarray(table[:, 0])
+    pans = np.column_stack([claims["pan_x"], claims["pan_y"]] * 2)
+    return Sightings(
+        frames=frames,
+        times=recording.seconds_at(frames, online.engine.settings[0].fps),
+        boxes=_corners(recording, online.engine) - pans,
+        pans=pans,
+        scores=table[:, 5] if table.shape[1] > 5 else np.ones(len(table)),
+        confidences=claims["confidence"],
+        classes=table[:, 6] if table.shape[1] > 6 else np.zeros(len(table)),
+    )
+
+
+def _confirmed_serials(claims: np.ndarray) -> np.ndarray:
+    """Each row's track, if that was confirmed then or later, else 0. This restores a track's first boxes."""
+    confirmed = np.zeros(claims["serial"].max() + 1, bool)
+    confirmed[claims["serial"][claims["id"] > 0]] = True
+    return claims["serial"] * confirmed[claims["serial"]]
+
+
+def _smoothed(engine: Engine, seen: Sightings, chains: Chains) -> tuple[np.ndarray, np.ndarray]:
+    """The chains' boxes, and their filters at both tips."""
+    rows = chains.rows
+    path = Path(chains.first_row, seen.times[rows], seen.boxes[rows], seen.confidences[rows])
+    boxes, tips = np.empty((len(rows), 4)), np.zeros((len(chains.heads), 2, 4), AXIS)
+    smooth(engine, path, tips, np.empty_like(boxes), boxes)
+    return boxes, tips
+
+
+def _joined(
+    engine: Engine,
+    seen: Sightings,
+    agreed: np.ndarray,
+    used: np.ndarray,
+    online_links: np.ndarray,
+    reverse_links: np.ndarray,
+) -> np.ndarray:
+    """The agreed links, and the best ones between the fragments that they leave."""
+    pieces = Chains.from_links(agreed, used)
+    heads, tails, count = pieces.heads, pieces.tails, len(pieces.heads)
+    fragments = np.zeros(count, FRAGMENT)
+    fragments["start"], fragments["end"] = seen.times[heads], seen.times[tails]
+    fragments["label"] = pieces.vote(seen.classes, seen.scores)
+    for name, links in (("online", online_links), ("reverse", reverse_links)):
+        fragments[name] = np.where(links[tails] == NONE, NONE, np.searchsorted(heads, links[tails]))
+    later = np.searchsorted(seen.frames[heads], seen.frames[tails], side="right")
+    graph = new_graph(count, count, MAX_JOINS * count)
+    join(engine, fragments, _smoothed(engine, seen, pieces)[1], later, graph)
+    links, successors = agreed.copy(), graph.rows["column"]
+    links[tails] = np.where(successors == NONE, NONE, heads[successors])
+    return links
+
+
+def _without_weak_boxes(engine: Engine, seen: Sightings, tracks: Chains) -> Chains:
+    """A track runs from its first clear box to its last. In between, a line is better than the weakest boxes."""
+    settings, confidences, owners = engine.settings[0], seen.confidences[tracks.rows], tracks.owners
+    clear_so_far = np.append(0, np.cumsum(confidences >= settings.tip_confidence))
+    at_start, at_end = clear_so_far[tracks.first_row[:-1]][owners], clear_so_far[tracks.first_row[1:]][owners]
+    between_tips = (clear_so_far[1:] > at_start) & (clear_so_far[:-1] < at_end)
+    return tracks.select(between_tips & (confidences >= settings.keep_confidence))
+
+
+def _are_real(engine: Engine, seen: Sightings, tracks: Chains, in_both_passes: np.ndarray) -> np.ndarray:
+    """A blip is brief, faint, or known to one pass only. A track cut short by the recording's ends may be brief."""
+    settings, first_row = engine.settings[0], tracks.first_row[:-1]
+    hits = np.diff(tracks.first_row)
+    period = np.ptp(seen.times) / max(np.ptp(seen.frames), 1)
+    cut_short = (seen.frames[tracks.heads] == seen.frames[0]) | (seen.frames[tracks.tails] == seen.frames[-1])
+    lasting = cut_short | (hits * period >= settings.blip_seconds)
+    clear = np.add.reduceat(seen.confidences[tracks.rows], first_row) >= settings.blip_confidence * hits
+    return lasting & clear & np.logical_or.reduceat(in_both_passes[tracks.rows], first_row)
