@@ -12,6 +12,7 @@ from tracker.files import StrPath
 
 MAX_FILE_BYTES = 4 << 30
 LINE = "line"
+PARSE_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
 
 
 @dataclass(frozen=True)

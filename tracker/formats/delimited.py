@@ -5,7 +5,7 @@ import re
 import polars as pl
 
 from tracker.errors import InputError
-from tracker.formats.cells import LINE, Cells
+from tracker.formats.cells import LINE, PARSE_ERRORS, Cells
 from tracker.formats.columns import NAMED
 from tracker.formats.layout import NUMBER, Layout, find_layout
 from tracker.formats.numbers import to_numbers
@@ -39,13 +39,13 @@ def _parse_if_tidy(content: bytes, lines: list[str], layout: Layout) -> pl.DataF
     start, first_rows = 0, lines[layout.skipped_lines :]
     for _ in range(layout.skipped_lines):
         start = content.find(b"\n", start) + 1
-    if content.find(b'"', start) >= 0:  # Polars panics at a stray quote where it expects a number.
-        return None
+    if content.find(b'"', start) >= 0 and content.count(b'"', start) % 2:
+        return None  # Polars panics at a stray quote where it expects a number.
     if layout.separator == ";" and not _marks_are_decimal(content, start, first_rows):
         return None
     try:
         columns = _parse(content, layout, _likely_types(first_rows, layout))
-    except pl.exceptions.PolarsError:
+    except PARSE_ERRORS:
         return None
     if columns.drop_in_place(SURPLUS).count():
         return None
@@ -65,7 +65,7 @@ def _likely_types(lines: list[str], layout: Layout) -> dict[str, type[pl.DataTyp
     cells = dict(enumerate(lines[0].split(layout.separator))) if lines else {}
     types: dict[str, type[pl.DataType]] = {SURPLUS: pl.Int8}
     for role, position in layout.roles.items():
-        cell = cells.get(position, "").strip()
+        cell = cells.get(position, "").strip(' "')
         if role in WHOLE and cell.removeprefix("-").isdigit():
             types[role] = pl.Int32
         elif role not in NAMED or (role == "class" and NUMBER.fullmatch(cell)):

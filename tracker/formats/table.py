@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from tracker.errors import InputError
 from tracker.files import StrPath
-from tracker.formats.cells import LINE, Cells, read_bytes
+from tracker.formats.cells import LINE, PARSE_ERRORS, Cells, read_bytes
 from tracker.formats.columns import BOX_COLUMNS, HEADER_ADVICE, MOT_COLUMNS, SOURCES
 from tracker.formats.delimited import read_delimited
 from tracker.formats.json_lines import read_json_lines
@@ -48,7 +48,7 @@ def read_cells(path: StrPath) -> Cells:
         if re.match(r'\s*\{\s*"', head):
             return read_json_lines(name, content)
         return read_delimited(name, content, head)
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+    except PARSE_ERRORS as error:
         cause = str(error).partition("\n")[0][:100]
         raise InputError(f"cannot read {name}: {cause!r}; repair it, or save it again as UTF-8") from error
 
