@@ -14,6 +14,8 @@ import numpy as np
 from tracker.detectors.classes import six_columns
 from tracker.detectors.protocol import Detector, class_names_of
 from tracker.files import replacing
+from tracker.pipeline import Pipeline
+from tracker.tracking.tracker import Tracker
 from tracker.video.frames import Frame
 from tracker.video.threads import read_ahead
 
@@ -76,6 +78,7 @@ def scan_video(
     if earlier.complete:
         return earlier
     detector = make_detector()
+    pipeline = Pipeline(detector, Tracker())
     done = earlier.frames[:, 0].max(initial=-1)
     found: list[tuple[int, float, np.ndarray]] = []
 
@@ -98,7 +101,7 @@ def scan_video(
         with closing(read_ahead(frames)) as ahead:
             for frame in ahead:
                 if frame.index > done:
-                    boxes = six_columns([] if frame.index % every else detector(frame.image))
+                    boxes = six_columns([] if frame.index % every else pipeline.observe(frame)[0])
                     found.append((frame.index, frame.time, boxes))
                 if resumable and time.monotonic() - kept_at > CHECKPOINT_SECONDS:
                     keep(complete=False)

@@ -9,7 +9,7 @@ import numpy as np
 
 from tracker.annotation.cache import Scan, fingerprint, scan_video
 from tracker.annotation.options import Options
-from tracker.detectors.choice import detector_files, detector_kind, load_detector
+from tracker.detectors.choice import Kind, detector_files, detector_kind, load_detector
 from tracker.detectors.classes import class_numbers, keep_classes
 from tracker.detectors.protocol import Detector, class_names_of
 from tracker.detectors.replay import Replay
@@ -79,14 +79,14 @@ class ClipTracker:
         return ClipTracks(rows, joins, times, found, dict(names), lost, every, self._video_key)
 
     def _detect(self) -> Scan:
-        name = self._settings.detector or "motion"
-        if callable(name):  # Nothing tells whether it is the same as last time.
+        if callable(self._settings.detector):  # Nothing tells whether it is the same as last time.
             return self._scan("detecting", None, self._load_detector)
-        name = str(name)
+        name = str(self._settings.detector or "motion")
         kind, files = detector_kind(name), detector_files(name)
-        same = {"motion": self._video.fps, "python": name.rpartition(":")[2]}.get(kind, "" if files else name)
-        key = fingerprint(kind, same, files=files)
-        return self._scan("detecting", key, self._load_detector, resumable=kind in ("onnx", "transformers"))
+        # What its files do not tell.
+        details = {"motion": (self._settings.fps, self._video.fps), "python": name.rpartition(":")[2]}
+        key = fingerprint(kind, details.get(kind, "" if files else name), files=files)
+        return self._scan("detecting", key, self._load_detector, kind)
 
     def _load_detector(self) -> Detector:
         try:
@@ -107,19 +107,17 @@ class ClipTracker:
         return motions
 
     def _scan(
-        self, task: str, key: str | None, make: Callable[[], Detector], resumable: bool = False
+        self, task: str, key: str | None, make: Callable[[], Detector], kind: Kind | None = None
     ) -> Scan:
         path = self._options.cache / f"{fingerprint(self._video_key, key, self._every)}.npz" if key else None
         if path and self._options.redetect:
             path.unlink(missing_ok=True)
-        # The file's own times are kept, so that another --fps needs no new pass.
-        video = open_video(self._video.path) if self._settings.fps and not self._video.files else self._video
+        video = self._video
+        if self._settings.fps and not video.files and kind != "motion":
+            video = open_video(video.path)  # Its own times are kept, so another --fps needs no new pass.
+        frames = _of_one_size(self._progress(video, task), video)
         return scan_video(
-            _of_one_size(self._progress(video, task), video),
-            make,
-            every=self._every,
-            path=path,
-            resumable=resumable,
+            frames, make, every=self._every, path=path, resumable=kind in ("onnx", "transformers")
         )
 
 

@@ -56,7 +56,7 @@ def detector_files(name: str) -> list[Path]:
     """The local files on which a detector's boxes depend, found without loading it."""
     kind = detector_kind(name)
     if kind == "motion":
-        return [Path(inspect.getfile(MotionDetector))]
+        return sorted(Path(inspect.getfile(MotionDetector)).parent.glob("*.py"))
     if kind == "python":
         return [_python_file(name.rpartition(":")[0])]
     if kind == "transformers":

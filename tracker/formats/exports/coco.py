@@ -1,11 +1,12 @@
 """COCO JSON with one image a frame, and a `track_id` on every box."""
 
+import io
 import json
 from pathlib import Path
 
 import polars as pl
 
-from tracker.formats.exports.annotations import Annotations, as_lines, in_batches, new_file, printable
+from tracker.formats.exports.annotations import Annotations, in_batches, new_file, printable
 
 
 def write_coco(path: Path, annotations: Annotations) -> None:
@@ -26,24 +27,23 @@ def write_coco(path: Path, annotations: Annotations) -> None:
             for frame in range(annotations.frame_count)
         ],
     }
-    # Text between the numbers makes a CSV writer write JSON, several times faster than a JSON writer would.
-    pieces = {
-        '{"id":': pl.col("number"),
-        ',"image_id":': pl.col("frame") + 1,
-        ',"category_id":': pl.col("label") + 1,
-        ',"track_id":': pl.col("id"),
-        ',"bbox":[': pl.format("{},{},{},{}", "x1", "y1", "width", "height"),
-        '],"area":': (pl.col("width") * pl.col("height")).round(2),
-        ',"iscrowd":0,"score":': pl.col("score"),
+    fields: dict[str, pl.Expr | str | int] = {
+        "id": "number",
+        "image_id": pl.col("frame") + 1,
+        "category_id": pl.col("label") + 1,
+        "track_id": "id",
+        "bbox": pl.concat_arr("x1", "y1", "width", "height"),
+        "area": (pl.col("width") * pl.col("height")).round(2),
+        "iscrowd": 0,
+        "score": "score",
     }
-    entry = pl.concat_str(part for text, value in pieces.items() for part in (pl.lit(text), value))
     written = 0
     with new_file(path) as file:
-        file.write(json.dumps(head).removesuffix("}").encode() + b', "annotations": [\n')
+        file.write(json.dumps(head).removesuffix("}").encode() + b', "annotations": [')
         for batch in in_batches(annotations.rows):
-            lines = as_lines(
-                batch.with_row_index("number", written + 1).select(entry), line_terminator="},\n"
-            )
+            entries = io.BytesIO()
+            batch.with_row_index("number", written + 1).select(**fields).write_json(entries)
+            file.write(b"," if written else b"")
+            file.write(entries.getbuffer()[1:-1])  # The batches share one pair of brackets.
             written += len(batch)
-            file.write(lines if written < len(annotations.rows) else lines.removesuffix(b",\n"))
-        file.write(b"\n]}\n")
+        file.write(b"]}\n")
