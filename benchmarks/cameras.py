@@ -3,7 +3,7 @@
     python benchmarks/cameras.py --cameras 8 --minutes 20    # cameras and broker killed and frozen in turn
     python benchmarks/cameras.py --most                      # the most cameras held
 
-It needs mediamtx, mosquitto and ffmpeg, which run on the same cores. Delay runs from the arrival of a
+It needs Linux, mediamtx, mosquitto and ffmpeg, which run on the same cores. Delay runs from the arrival of a
 frame's packet, before decoding, until its events are ready, and is read from the histogram in /metrics.
 """
 
@@ -28,7 +28,15 @@ sys.path.insert(0, str(ROOT))
 from tests.services import Broker, Process, RtspServer, wait_for  # noqa: E402
 
 FPS, WARM_UP, TRIAL_SECONDS = 10, 4, 10
-COLUMNS = ["Frames a second", "Dropped", "Median delay", "99th percentile", "Memory", "Cores used"]
+COLUMNS = [
+    "Frames a second",
+    "Dropped",
+    "Median delay",
+    "99th percentile",
+    "Memory",
+    "Cores used",
+    "Cores idle",
+]
 REGIONS = {
     "lines": {"across": [0.5, 0, 0.5, 1], "along": [0, 0.6, 1, 0.6]},
     "zones": {"square": {"points": [0.3, 0.3, 0.8, 0.3, 0.8, 0.8, 0.3, 0.8], "dwell": 5}},
@@ -42,7 +50,7 @@ class Site:
 
     def read(self):
         """Every metric, summed over the cameras. A bucket of the delay histogram is under its bound."""
-        totals = Counter(clock=time.monotonic())
+        totals = Counter(clock=time.monotonic(), idle=float(Path("/proc/uptime").read_text().split()[1]))
         for family in text_string_to_metric_families(self.client.get("metrics").text):
             for sample in family.samples:
                 totals[float(sample.labels["le"]) if "le" in sample.labels else sample.name] += sample.value
@@ -105,7 +113,7 @@ def cells(before, after):
         f"{after['tracker_frames_dropped_total'] - before['tracker_frames_dropped_total']:.0f}",
         *(f"≤ {1000 * percentile(before, after, share):.0f} ms" for share in (0.5, 0.99)),
         f"{after['process_resident_memory_bytes'] / 1e6:.0f} MB",
-        f"{rate(before, after, 'process_cpu_seconds_total'):.2f}",
+        *(f"{rate(before, after, name):.2f}" for name in ("process_cpu_seconds_total", "idle")),
     ]
 
 
@@ -135,9 +143,9 @@ def endure(cameras, minutes, clip):
         )
 
 
-def trials(clip):
+def trials(cameras, clip):
     """Double the cameras until they are too many, then halve the difference."""
-    held, too_many, cameras = 0, None, 8
+    held, too_many = 0, None
     while too_many is None or too_many - held > max(1, held // 10):
         with running(cameras, clip) as site:
             before, _, after = site.read(), time.sleep(TRIAL_SECONDS), site.read()
@@ -153,7 +161,9 @@ def main():
     parser.add_argument("data", nargs="?", type=Path, default=Path("../shared"))
     parser.add_argument("--cameras", type=int, default=8)
     parser.add_argument("--minutes", type=float, default=1)
-    parser.add_argument("--most", action="store_true", help="find the most cameras held, in short trials")
+    parser.add_argument(
+        "--most", action="store_true", help="find the most held, in short trials from --cameras"
+    )
     options = parser.parse_args()
     source = next(filter(Path.exists, (options.data / "videos/vtest.avi", ROOT / "videos/street.mp4")))
     print(f"Footage: {source.name}, as H.264 at 1 Mbit/s.\n")
@@ -163,7 +173,7 @@ def main():
         subprocess.run(["ffmpeg", "-nostdin", "-v", "error", "-i", source, *coding.split(), clip], check=True)
         if options.most:
             title = "Held: 98% of the frames tracked, 99% of those within 100 ms"
-            print_table(title, ["Cameras", *COLUMNS, "Held"], trials(clip))
+            print_table(title, ["Cameras", *COLUMNS, "Held"], trials(options.cameras, clip))
         else:
             endure(options.cameras, options.minutes, clip)
 
