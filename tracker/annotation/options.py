@@ -7,7 +7,7 @@ from tracker.errors import InputError, unknown
 from tracker.run.settings import RunSettings
 
 FORMATS = ("cvat", "cvat-mot", "label-studio", "coco", "yolo", "mot")
-DEFAULT_TOLERANCE = 0.03
+DEFAULT_TOLERANCE = 0.06
 MAX_TOLERANCE = 0.5
 
 
