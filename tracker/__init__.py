@@ -26,6 +26,7 @@ _HOMES = {
     "write_tracks": "formats.tracks",
     "evaluate": "evaluation",
     "evaluate_detections": "evaluation",
+    "tune": "evaluation.tuning",
     "Pipeline": "pipeline",
     "track_video": "run.job",
     "annotate": "annotation",

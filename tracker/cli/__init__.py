@@ -1,0 +1,49 @@
+"""The `tracker` command. Each command imports its machinery when it runs, so `--help` is instant."""
+
+import os
+import sys
+import warnings
+from importlib import import_module
+from typing import Any, NoReturn
+
+import typer
+from typer.core import TyperGroup
+
+from tracker.errors import TrackerError
+
+
+class _Commands(TyperGroup):
+    """Turns what a user can cure into one line. Typer itself would pass over a closed pipe in silence."""
+
+    def invoke(self, ctx: Any) -> None:
+        try:
+            super().invoke(ctx)
+            sys.stdout.flush()
+        except (TrackerError, OSError) as error:
+            _fail(str(error))
+        except MemoryError:
+            _fail("out of memory; give a smaller input, or free some")
+
+
+app = typer.Typer(
+    cls=_Commands, help="Track objects in video.", add_completion=False, pretty_exceptions_enable=False
+)
+for name in ("run", "live", "annotate", "watch", "counts", "eval", "tune"):
+    app.command(name)(import_module(f"tracker.cli.{name}").command)
+
+
+def main() -> None:
+    warnings.formatwarning = lambda message, *_, **__: f"{message}\n"
+    try:
+        sys.exit(app(sys.argv[1:] or ["--help"], prog_name="tracker", standalone_mode=False))
+    except typer.TyperException as error:
+        _fail(f"{error.format_message().rstrip('.')} (see --help)", 2)
+
+
+def _fail(message: str, status: int = 1) -> NoReturn:
+    try:
+        sys.stdout.flush()
+    except OSError:  # Python would try again on the way out, and report it a second time.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    print("tracker:", *message.splitlines(), file=sys.stderr)
+    sys.exit(status)

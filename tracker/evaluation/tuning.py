@@ -1,0 +1,156 @@
+"""Searches for the settings that track a user's own footage best."""
+
+import math
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import yaml
+
+from tracker.errors import InputError, import_extra
+from tracker.evaluation.scorer import Scorer
+from tracker.evaluation.scores import Scores
+from tracker.files import StrPath, check_distinct, replacing
+from tracker.formats.sequences import Sequence, read_sequences
+from tracker.tracking.sequence import track_sequence
+from tracker.tracking.settings import NUMBERS, resolve
+from tracker.tracking.weights import WEIGHTS
+
+TUNING_SHARE = 2 / 3  # of each sequence, from its start. The rest is held out.
+
+# What is searched, and by what factor it may differ from the preset, either way.
+_MOTION = dict.fromkeys(("noise_x", "noise_y", "drift_x", "drift_y", "push_x", "push_y", "lost_seconds"), 4.0)
+_BY_OVERLAP = {
+    "min_score": 3,
+    "start_score": 2,
+    "min_overlap": 3,
+    "weak_score": 2,
+    "weak_overlap": 2,
+    "smoothing": 3,
+}
+_BY_CUES = {
+    **dict.fromkeys(("strictness", "min_confidence", "weak_box_noise", "first_speed_x", "first_speed_y"), 4.0),
+    **dict.fromkeys(("weak_cost", "lost_cost", "height_cost", "distance_cost", "score_change_cost", "crowding_cost"), 3.0),
+    **dict.fromkeys(("allowance", "max_padding", "neutral_confidence", "confirm_evidence", "smoothing"), 2.0),
+}  # fmt: skip
+_OFFLINE = dict.fromkeys(("online_vote", "reverse_vote", "fill_stray", "fill_seconds", "tip_confidence"), 3.0)
+
+
+class Tuning(NamedTuple):
+    settings: dict[str, Any]  # keywords for `Tracker`: the tuned ones if they won on the held-out part
+    tuned_part: tuple[Scores, Scores]  # before and after
+    held_out: tuple[Scores, Scores]
+
+    @property
+    def gain(self) -> float:
+        """In HOTA, on the part that the search never saw."""
+        return self.held_out[1].hota - self.held_out[0].hota
+
+
+class _Clip(NamedTuple):
+    fps: float
+    detections: np.ndarray
+    scorer: Scorer
+
+
+def tune(
+    folder: StrPath,
+    output: StrPath | None = None,
+    *,
+    trials: int = 500,
+    preset: str = "default",
+    offline: bool = False,
+    fps: float | None = None,
+    rules: str = "auto",
+    first_frame: int | None = None,
+    progress: Callable[[str, int, int], None] | None = None,
+) -> Tuning:
+    """Maximise HOTA on a MOTChallenge folder, and write the settings to `output` as YAML."""
+    if trials < 1:
+        raise InputError(f"trials must be 1 or more, not {trials}")
+    start = resolve(preset, {})
+    sequences = read_sequences(folder, fps, rules, first_frame)
+    seen, unseen = _split(sequences)
+
+    def run() -> Tuning:
+        found = {"preset": preset, **_search(seen, start, offline, trials, progress)}
+        before, after = ([_score(part, each, offline) for part in (seen, unseen)] for each in (start, found))
+        tuning = Tuning(found, (before[0], after[0]), (before[1], after[1]))
+        return tuning if tuning.gain > 0 else tuning._replace(settings={"preset": preset})
+
+    if output is None:
+        return run()
+    check_distinct(
+        (
+            file
+            for each in sequences
+            for name in ("*.ini", "gt/*", "det/*")
+            for file in each.folder.glob(name)
+        ),
+        [output],
+    )
+    with replacing(output) as draft:  # An unwritable output fails now, not after the search.
+        tuning = run()
+        draft.write_text(yaml.safe_dump(tuning.settings, sort_keys=False), encoding="utf-8")
+    return tuning
+
+
+def _split(sequences: list[Sequence]) -> tuple[list[_Clip], list[_Clip]]:
+    """Sequences are cut in time, within the labelled stretch, so that one is enough and each is in both parts."""
+    parts: tuple[list[_Clip], list[_Clip]] = [], []
+    for sequence in sequences:
+        truth, rows = sequence.truth, sequence.detections
+        labelled = truth.frames[truth.scored]
+        if not len(labelled) or labelled.min() == labelled.max():
+            raise InputError(
+                f"{sequence.name} has truth in fewer than two frames; label more, or take it out"
+            )
+        cut = labelled.min() + TUNING_SHARE * np.ptp(labelled)
+        for part, is_early in zip(parts, (True, False), strict=True):
+            scorer = Scorer(truth.select((truth.frames < cut) == is_early))
+            part.append(_Clip(sequence.fps, rows[(rows[:, 0] < cut) == is_early], scorer))
+    return parts
+
+
+def _score(clips: list[_Clip], settings: Mapping[str, Any], offline: bool) -> Scores:
+    results = (
+        track_sequence(clip.detections, offline=offline, **{**settings, "fps": clip.fps}) for clip in clips
+    )
+    return sum((clip.scorer.score(rows) for clip, rows in zip(clips, results, strict=True)), Scores())
+
+
+def _search(
+    clips: list[_Clip],
+    start: dict[str, Any],
+    offline: bool,
+    trials: int,
+    progress: Callable[[str, int, int], None] | None,
+) -> dict[str, Any]:
+    optuna = import_extra("optuna", "tune")
+    import_extra("cmaes", "tune")
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    values, ranges = start | start["weights"], NUMBERS | WEIGHTS
+    factors = _MOTION | (_BY_CUES if values["weigh_cues"] else _BY_OVERLAP) | (_OFFLINE if offline else {})
+    factors = {name: factor for name, factor in factors.items() if values[name] > 0}
+    space = {name: optuna.distributions.FloatDistribution(-1, 1) for name in factors}
+
+    def settings_at(point: Mapping[str, float]) -> dict[str, Any]:
+        moved = {name: values[name] * math.pow(factors[name], point[name]) for name in factors}
+        kept = {
+            name: float(f"{np.clip(moved[name], ranges[name].lowest, ranges[name].highest):.3g}")
+            for name in moved
+        }
+        weights = {name: kept.pop(name) for name in moved if name in WEIGHTS}
+        return {**kept, "weights": weights}
+
+    sampler = optuna.samplers.CmaEsSampler(seed=0)
+    study = optuna.create_study(direction="maximize", sampler=sampler)
+    study.enqueue_trial(dict.fromkeys(factors, 0.0))
+    for done in range(trials):
+        trial = study.ask(space)
+        settings = settings_at(trial.params)
+        settings["weights"] = start["weights"] | settings["weights"]
+        study.tell(trial, _score(clips, start | settings, offline).hota)
+        if progress:
+            progress(f"Tuning, best HOTA {study.best_value:.2f}", done + 1, trials)
+    return settings_at(study.best_params)
