@@ -100,6 +100,19 @@ def test_numbering_that_cannot_be_told_is_asked_for(score):
     assert score(*files, first_frame=0).mota == 50
 
 
+def test_last_frames_that_the_boxes_contradict_decide_nothing(score):
+    whole = track(1, range(1, 41))
+    with pytest.raises(InputError, match="--first-frame"):
+        score(renumbered(whole, -1), track(1, range(1, 40)))
+    with pytest.raises(InputError, match="--first-frame"):
+        score(whole, renumbered(track(1, range(3, 41)), -1))
+    assert score(whole, track(1, range(3, 40))).misses == 3
+
+
+def test_the_flag_also_serves_when_both_count_from_0_and_neither_shows_it(score):
+    assert score(track(1, range(5, 41)), track(1, range(5, 41)), first_frame=0).hota == 100
+
+
 def test_rows_counted_from_1_are_not_scored_a_frame_late(tmp_path):
     (tmp_path / "truth.txt").write_text(track(1, range(1, 11)))
     rows = read_tracks(tmp_path / "truth.txt")

@@ -11,8 +11,9 @@ from tracker.evaluation.inputs import Job, check_length, checked_rows, is_json, 
 from tracker.evaluation.precision import Boxes
 from tracker.formats.coco import Coco, Id, read_coco
 from tracker.formats.detections import detections_in
+from tracker.formats.numbering import align_frames
 from tracker.formats.table import NOT_GIVEN, Classes, class_key, read_cells, rows_from_memory
-from tracker.formats.truth import Truth, align_frames, read_truth
+from tracker.formats.truth import Truth, read_truth
 from tracker.kernels.precision import CROWD, IGNORED, SCORED
 
 ANY_CLASS = "all"

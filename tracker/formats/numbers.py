@@ -32,7 +32,7 @@ def _plain_digits(cells: Cells, roles: list[str], points_may_group: bool) -> pl.
     for role in roles:
         if comma_count and point_count:
             rarer = commas if comma_count < point_count else points
-            cells.refuse(rarer[role], role, "but others have another decimal mark; use one throughout")
+            cells.refuse(rarer[role], role, "but this file has both , and . in numbers; keep one")
         elif comma_count or points_may_group:
             _refuse_thousands(cells, role)
     thousands, decimal = (r"\.", ",") if comma_count else (",", r"\.")

@@ -11,8 +11,9 @@ from tracker.errors import InputError
 from tracker.files import StrPath
 from tracker.formats.cells import read_bytes
 from tracker.formats.detections import detections_in
+from tracker.formats.numbering import align_frames
 from tracker.formats.table import read_cells
-from tracker.formats.truth import CVAT_SUFFIXES, Truth, align_frames, read_truth
+from tracker.formats.truth import CVAT_SUFFIXES, Truth, read_truth
 
 TRUTH_FILE, DETECTIONS_FILE, INFO_FILE = "gt/gt.txt", "det/det.txt", "seqinfo.ini"
 

@@ -1,5 +1,6 @@
 """A table's cells as frames, boxes, ids, scores and classes, checked so that none is misread."""
 
+import io
 import re
 import unicodedata
 from collections.abc import Sequence
@@ -49,8 +50,17 @@ def read_cells(path: StrPath) -> Cells:
             return read_json_lines(name, content)
         return read_delimited(name, content, head)
     except PARSE_ERRORS as error:
-        cause = str(error).partition("\n")[0][:100]
-        raise InputError(f"cannot read {name}: {cause!r}; repair it, or save it again as UTF-8") from error
+        raise InputError(_explain(name, content, error)) from error
+
+
+def _explain(name: str, content: bytes, error: BaseException) -> str:
+    """Polars names no line."""
+    for number, line in enumerate(io.BytesIO(content), 1):
+        if not line.isascii() and "\ufffd" in line.decode(errors="replace"):
+            return f"{name}, line {number}: not UTF-8 text; save the file as CSV UTF-8"
+        if line.count(b'"') % 2:
+            return f"{name}, line {number}: a quote is not closed; mend or delete the line"
+    return f"cannot read {name}: {str(error)[:100]!r}; save it again as CSV"
 
 
 def read_frames(cells: Cells, first_frame: int | None) -> tuple[np.ndarray, int]:

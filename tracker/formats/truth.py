@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tracker.errors import InputError, unknown
+from tracker.errors import unknown
 from tracker.files import StrPath
 from tracker.formats.cells import Cells
 from tracker.formats.table import (
@@ -78,33 +78,6 @@ def read_truth(path: StrPath, rules: str = "auto") -> Truth:
         scored=scored & (classes == PEDESTRIAN),
         distractor=np.isin(classes, DISTRACTORS[chosen], kind="sort"),
         crowd=classes == CROWD,
-    )
-
-
-def align_frames(truth: Truth, cells: Cells, first_frame: int | None) -> tuple[Truth, np.ndarray]:
-    """The truth, and the frames of another file, counted alike. `first_frame` is that file's.
-
-    A file counted from 0 shows it only if its frame 0 has a box. So where just one of the two does,
-    their last frames must tell whether the other counts from 0 as well.
-    """
-    frames, first = read_frames(cells, first_frame)
-    if (
-        first_frame is not None
-        or truth.first_frame in (None, first)
-        or not (len(frames) and len(truth.frames))
-    ):
-        return truth, frames
-    ahead = frames.max() - truth.frames.max()
-    if ahead == 0:
-        return truth, frames
-    if first == 1 and ahead == -1:
-        return truth, frames + 1
-    if first == 0 and ahead == 1 and truth.frames.min() > 0:
-        return truth._replace(frames=truth.frames + 1, first_frame=0), frames
-    from_0, other = (cells.name, truth.name) if first == 0 else (truth.name, cells.name)
-    raise InputError(
-        f"{from_0} counts frames from 0, and {other} may count from 0 or 1;"
-        f" give --first-frame 0 or 1 for {cells.name}"
     )
 
 
