@@ -14,6 +14,7 @@ from tracker.annotation.clips import Clip
 from tracker.annotation.job import Outcome, failure, run_job
 from tracker.annotation.options import Options
 from tracker.annotation.tracks import DetectorError
+from tracker.detectors.neural import first_line
 from tracker.errors import InputError, TrackerError, import_extra
 
 Submit = Callable[[Clip, Options], Future[Outcome]]
@@ -65,8 +66,10 @@ def ray_cluster(address: str, needs_gpu: bool) -> Iterator[Submit]:
         if host:  # Ray itself would go on trying for minutes.
             socket.create_connection((host.strip("[]"), int(port)), timeout=10).close()
         ray.init(address, logging_level="error")
-    except (OSError, ValueError, OverflowError) as error:
-        raise InputError(f"no Ray cluster answers at {address}; start one, and give its HOST:PORT") from error
+    except Exception as error:  # A refused token and another version of Ray have no class in common.
+        raise InputError(
+            f"no Ray cluster answers at {address} ({first_line(error)}); give the HOST:PORT of a running one"
+        ) from error
     try:
         task = ray.remote(num_gpus=int(needs_gpu and "GPU" in ray.cluster_resources()), max_calls=0)(run_job)
         yield lambda clip, options: task.remote(clip, options).future()
