@@ -13,7 +13,7 @@ from tracker.kernels.state import HEIGHT, WIDTH, Engine, Record, X, Y
 # Scaling a pair's worth by this ranks it after all ordinary pairs, as a second round of matching would.
 SECOND_ROUND = 1e-4
 CLASS_CHANGE_SECONDS = 0.3  # After a gap this long, a class that a track never had costs the most.
-CLASS_CHANGE_FACTOR = 1.5
+CLASS_CHANGE_FACTOR = 3.0
 MIN_DEVIATION = 0.03  # in sides: no forecast counts as surer than this
 
 

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tracker.errors import InputError
+from tracker.kernels.overlap import XYXY, from_corners
 
 NO_ROWS = np.empty((0, 6))
 MAX_ZOOM = 100.0
@@ -18,10 +19,12 @@ def as_numbers(values: Any, what: str) -> np.ndarray:
         raise InputError(f"{what} must be numbers, in rows of one length: {error}") from None
 
 
-def detection_rows(detections: Any) -> np.ndarray:
+def detection_rows(detections: Any, box_format: int = XYXY) -> np.ndarray:
     """Any array-like, tensor, supervision `Detections` or Ultralytics `Boxes`, as float64 rows."""
     if not isinstance(detections, np.ndarray | list):
-        detections = _unwrapped(detections)
+        detections = (
+            _rows_of_object(detections, box_format) if hasattr(detections, "xyxy") else _on_cpu(detections)
+        )
     rows = as_numbers(detections, "detections")
     if rows.ndim == 2:
         return rows
@@ -52,14 +55,18 @@ def camera_matrices(motion: ArrayLike, ndim: int) -> np.ndarray:
     return np.ascontiguousarray(matrices)
 
 
-def _unwrapped(detections: Any) -> Any:
+def _rows_of_object(detections: Any, box_format: int) -> np.ndarray:
     """Other libraries' objects are known by their attributes, so that none has to be imported."""
-    if hasattr(detections, "xyxy"):
-        names = ("conf", "cls") if hasattr(detections, "conf") else ("confidence", "class_id")
-        rows = np.empty((len(detections.xyxy), 6))
-        rows[:, :4] = _unwrapped(detections.xyxy)
-        for column, name, missing in zip((4, 5), names, (1, 0), strict=True):
-            values = getattr(detections, name)
-            rows[:, column] = missing if values is None else _unwrapped(values)
-        return rows
-    return detections.detach().cpu().double().numpy() if hasattr(detections, "detach") else detections
+    corners = _on_cpu(detections.xyxy)
+    rows = np.empty((len(corners), 6))
+    rows[:, :4] = corners
+    if box_format != XYXY:
+        rows[:, :4] = np.column_stack(from_corners(tuple(rows[:, :4].T), box_format))
+    names = ("conf", "cls") if hasattr(detections, "conf") else ("confidence", "class_id")
+    scores, classes = (_on_cpu(getattr(detections, name)) for name in names)
+    rows[:, 4], rows[:, 5] = 1 if scores is None else scores, 0 if classes is None else classes
+    return rows
+
+
+def _on_cpu(values: Any) -> Any:
+    return values.detach().cpu().double().numpy() if hasattr(values, "detach") else values

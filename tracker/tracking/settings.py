@@ -1,7 +1,6 @@
 """What users can set, and the presets, which are nothing but values for it."""
 
 from collections.abc import Mapping
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -13,13 +12,13 @@ DAY = 86_400
 
 NUMBERS = {
     "fps": Range(30, 1e-5, 1e6),
-    "lost_seconds": Range(1.5, 0, DAY),
+    "lost_seconds": Range(1.82, 0, DAY),
     "parked_seconds": Range(30, 0, DAY),
     "min_score": Range(0, 0, 1),
     "start_score": Range(0, 0, 1),
     "confirm_hits": Range(2, 1, 1000),
     "min_overlap": Range(0.05, 0, 1),
-    "smoothing": Range(0.6, 0, 1),
+    "smoothing": Range(0.466, 0, 1),
 }
 SWITCHES = {"separate_classes": False, "relative_scores": True}
 # In the order of the kernels' codes.
@@ -148,11 +147,8 @@ def _checked_weights(weights: object) -> dict[str, float]:
 
 
 def _in_range(name: str, value: Any, allowed: Range) -> float:
-    if (
-        isinstance(value, bool)
-        or not isinstance(value, Real)
-        or not allowed.lowest <= float(value) <= allowed.highest
-    ):
+    is_number = isinstance(value, int | float | np.integer | np.floating) and not isinstance(value, bool)
+    if not (is_number and allowed.lowest <= value <= allowed.highest):
         raise InputError(
             f"{name} must be a number from {allowed.lowest:g} to {allowed.highest:g}, not {value!r}"
         )

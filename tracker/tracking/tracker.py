@@ -16,6 +16,7 @@ from tracker.errors import InputError
 from tracker.files import StrPath, replacing
 from tracker.kernels.compiler import bind
 from tracker.kernels.intake import MAX_SECONDS
+from tracker.kernels.overlap import BOX_FORMATS
 from tracker.kernels.state import Engine, new_engine
 from tracker.kernels.step import HAS_NEW_INVALID, NEXT_FRAME, report_forecasts, step
 from tracker.tracking import storage
@@ -50,7 +51,7 @@ class Tracker:
         A call that raises changes nothing.
         """
         if type(detections) is not np.ndarray or detections.dtype is not _FLOAT64 or detections.ndim != 2:
-            detections = detection_rows(detections)
+            detections = detection_rows(detections, BOX_FORMATS.index(self._settings["box_format"]))
         now = NEXT_FRAME if timestamp is None else _seconds(timestamp)
         with self._lock:  # The kernel runs without the GIL, and two threads in one engine would corrupt it.
             if (
@@ -185,7 +186,7 @@ class Tracker:
 def _seconds(timestamp: Any) -> float:
     try:
         seconds = float(timestamp)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         raise InputError(f"timestamp must be a number of seconds, not {timestamp!r}") from None
     if not -MAX_SECONDS < seconds < MAX_SECONDS:
         raise time_error(seconds, 0.0)
