@@ -3,6 +3,7 @@
 The network is left out. Its outputs are those of a street with 40 objects, each seen by 10 anchors.
 """
 
+import threading
 from collections.abc import Iterator
 from functools import partial
 
@@ -21,7 +22,7 @@ random = np.random.default_rng(0)
 
 class Recorded(OnnxDetector):
     def __init__(self, layout: Layout, outputs: dict[str, np.ndarray]) -> None:
-        self.layout, self._outputs = layout, outputs
+        self.layout, self._outputs, self._per_thread = layout, outputs, threading.local()
 
     def _run(self, batch: np.ndarray) -> dict[str, np.ndarray]:
         return self._outputs

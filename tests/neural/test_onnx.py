@@ -7,7 +7,7 @@ import pytest
 
 from tests.neural import models
 from tracker.detectors.choice import load_detector
-from tracker.detectors.neural.preparation import Preparation
+from tracker.detectors.neural.preparation import Canvas, Preparation
 from tracker.errors import InputError
 
 LAYOUTS = {
@@ -54,10 +54,9 @@ def test_yolox_boxes_are_read_off_the_grid(tmp_path):
 
 
 def test_letterbox_is_grey_and_no_larger_than_the_network_needs():
-    preparation = Preparation((640, 640), "centre", stride=32)
-    batch = preparation.apply(
-        np.full((1080, 1920, 3), (0, 51, 255), np.uint8), preparation.place((1920, 1080))
-    )
+    canvas = Canvas(Preparation((640, 640), "centre", stride=32), (1920, 1080))
+    canvas.paint(np.zeros((1080, 1920, 3), np.uint8))
+    batch = canvas.paint(np.full((1080, 1920, 3), (0, 51, 255), np.uint8))
     expected = np.full((1, 3, 384, 640), 114 / 255)
     expected[0, :, 12:372] = np.reshape([1, 0.2, 0], (3, 1, 1))
     np.testing.assert_allclose(batch, expected, atol=1e-6)

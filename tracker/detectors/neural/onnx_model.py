@@ -1,6 +1,7 @@
 """A detector on ONNX Runtime."""
 
 import os
+import threading
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ import numpy as np
 from tracker.detectors.neural import first_line, tidy
 from tracker.detectors.neural.decoding import Outputs
 from tracker.detectors.neural.layouts import Export, Layout, recognise
-from tracker.detectors.neural.preparation import Size
+from tracker.detectors.neural.preparation import Canvas, Size
 from tracker.errors import InputError, TrackerError, import_extra
 
 _GPU_PROVIDERS = ("CUDA", "MIGraphX", "ROCM", "Dml", "CoreML")
@@ -21,6 +22,7 @@ class OnnxDetector:
     """Reads the input size, the class names and the output layout from the model. Threads may share one."""
 
     def __init__(self, path: Path) -> None:
+        self._per_thread = threading.local()
         try:
             self.session = _open_session(path)
             self._inputs = self.session.get_inputs()
@@ -37,10 +39,12 @@ class OnnxDetector:
 
     def __call__(self, image: np.ndarray) -> np.ndarray:
         size = image.shape[1], image.shape[0]
-        placement = self.layout.preparation.place(size)
-        outputs = self._run(self.layout.preparation.apply(image, placement))
-        rows = self.layout.decode(outputs, placement.canvas).astype(np.float64)
-        rows[:, :4] = placement.to_frame(rows[:, :4], size)
+        canvas = getattr(self._per_thread, "canvas", None)
+        if canvas is None or canvas.frame != size:
+            canvas = self._per_thread.canvas = Canvas(self.layout.preparation, size)
+        outputs = self._run(canvas.paint(image))
+        rows = self.layout.decode(outputs, canvas.placement.canvas).astype(np.float64)
+        rows[:, :4] = canvas.placement.to_frame(rows[:, :4], size)
         return tidy(rows, size)
 
     def _run(self, batch: np.ndarray) -> Outputs:

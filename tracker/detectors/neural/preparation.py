@@ -50,16 +50,29 @@ class Preparation:
         canvas = (width + -width % self.stride, height + -height % self.stride) if self.stride else self.size
         return Placement(canvas, content, (canvas[0] - width) // 2, (canvas[1] - height) // 2)
 
-    def apply(self, image: np.ndarray, placement: Placement) -> np.ndarray:
-        """(H, W, 3) BGR bytes -> (1, 3, h, w) float32."""
-        (width, height), left, top = placement.content, placement.left, placement.top
-        planes = cv2.split(cv2.resize(image, placement.content))[:: -1 if self.rgb else 1]
-        batch = np.empty((1, 3, *placement.canvas[::-1]), np.float32)
-        for plane, mean, deviation, out in zip(planes, self.mean, self.deviation, batch[0], strict=True):
-            gain, offset = self.scale / deviation, -mean / deviation
-            padding = gain * PADDING_GREY + offset
-            out[:top] = out[top + height :] = out[:, :left] = out[:, left + width :] = padding
-            # OpenCV's one way to convert, scale and shift in a single pass.
-            content = out[top : top + height, left : left + width]
-            cv2.addWeighted(plane, gain, plane, 0, offset, content, cv2.CV_32F)
-        return batch
+
+class Canvas:
+    """The network's input for frames of one size. It is painted over, as fresh memory is slow to touch."""
+
+    def __init__(self, preparation: Preparation, frame: Size) -> None:
+        self.frame, self.placement = frame, preparation.place(frame)
+        (width, height), left, top = self.placement.content, self.placement.left, self.placement.top
+        self._gains = preparation.scale / np.array(preparation.deviation)
+        self._offsets = -np.divide(preparation.mean, preparation.deviation)
+        self._batch = np.empty((1, 3, *self.placement.canvas[::-1]), np.float32)
+        self._batch[0] = (self._gains * PADDING_GREY + self._offsets)[:, None, None]
+        self._content = self._batch[0, :, top : top + height, left : left + width]
+        self._resized = np.empty((height, width, 3), np.uint8)
+        self._planes = list(np.empty((3, height, width), np.uint8))
+        self._order = slice(None, None, -1 if preparation.rgb else 1)
+
+    def paint(self, image: np.ndarray) -> np.ndarray:
+        """(H, W, 3) BGR bytes -> (1, 3, h, w) float32, good until the next call."""
+        planes = cv2.split(cv2.resize(image, self.placement.content, self._resized), self._planes)
+        for plane, gain, offset, out in zip(
+            planes[self._order], self._gains, self._offsets, self._content, strict=True
+        ):
+            cv2.addWeighted(
+                plane, gain, plane, 0, offset, out, cv2.CV_32F
+            )  # Converts and scales in one pass.
+        return self._batch
