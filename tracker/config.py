@@ -1,5 +1,6 @@
 """YAML files to checked settings."""
 
+import re
 from collections.abc import Hashable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
@@ -99,6 +100,10 @@ class _Loader(yaml.SafeLoader):
                     )
                 seen.add(key.value)
         return node
+
+
+# PyYAML follows YAML 1.1, in which 1e-3 is text.
+_Loader.add_implicit_resolver("tag:yaml.org,2002:float", re.compile(r"[-+]?\d+(\.\d*)?[eE][-+]?\d+$"), None)
 
 
 def _check_extent(content: bytes, path: StrPath) -> None:

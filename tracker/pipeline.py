@@ -49,9 +49,7 @@ class Pipeline:
         return map(self.step, frames)
 
     def step(self, frame: Frame) -> Step:
-        skipped = self._steps % self.detect_every
-        self._steps += 1
-        if skipped:
+        if not self.takes_turn():
             return Step(frame, None, self.tracker.predict(frame.time), [])
         detections, motion = self.observe(frame)
         try:
@@ -59,6 +57,11 @@ class Pipeline:
         except InputError as error:
             raise InputError(f"frame {frame.index + 1}: {error}") from None
         return Step(frame, detections, tracks, self.analyse(frame, tracks))
+
+    def takes_turn(self) -> bool:
+        """Count a frame, and tell whether the detector is to run on it."""
+        self._steps += 1
+        return (self._steps - 1) % self.detect_every == 0
 
     def observe(self, frame: Frame) -> tuple[Any, np.ndarray | None]:
         """All that is taken from the pixels: the detections, and the camera's motion if it is asked for."""

@@ -47,7 +47,7 @@ def track_video(
     settings = load_settings(config, video=video, output=output, **options)
     source = open_video(settings.video, settings.fps) if settings.video else None
     written = [path for path in (settings.output, settings.tracks, settings.events) if path]
-    models = detector_files(settings.detector) if isinstance(settings.detector, str) else []
+    models = [] if callable(settings.detector) else detector_files(str(settings.detector or "motion"))
     check_distinct(
         [config, settings.video, settings.detections, *models, *(source.files if source else ())], written
     )

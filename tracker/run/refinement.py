@@ -1,11 +1,13 @@
 """Offline tracking of a video: gather the detections, refine the tracks, then go through the frames again."""
 
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from tracker.detectors.classes import six_columns
+from tracker.formats.keyframes import by_track, interpolate, span_ends
 from tracker.pipeline import Pipeline, Step
 from tracker.tracking.sequence import track_sequence
 from tracker.tracking.tracks import Tracks
@@ -14,16 +16,28 @@ from tracker.video.frames import Frame
 
 def refined_tracks(pipeline: Pipeline, frames: Iterable[Frame], settings: dict[str, Any]) -> Iterator[Tracks]:
     """The tracks of each of `frames`, which are all read before this returns."""
-    tables, times, motions = [], [], []
+    tables: list[np.ndarray] = []
+    places, times, motions = [], [], []
     for place, frame in enumerate(frames):
-        detections, motion = pipeline.observe(frame)
-        tables.append(np.insert(six_columns(detections), 0, place, axis=1))
-        times.append(frame.time)
-        if motion is not None:
-            motions.append(motion)
+        if pipeline.takes_turn():
+            detections, motion = pipeline.observe(frame)
+            tables.append(np.insert(six_columns(detections), 0, len(tables), axis=1))
+            places.append(place)
+            times.append(frame.time)
+            motions += [] if motion is None else [motion]
     rows = np.concatenate(tables)
     rows = track_sequence(rows, offline=True, timestamps=times, camera_motions=motions or None, **settings)
-    return _by_frame(rows, len(times))
+    return _by_frame(_spread(rows, np.array([*places, place + 1])), place + 1)
+
+
+def _spread(rows: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """From the frames that the detector saw, which are at `places`, to every frame."""
+    if places[-1] == len(places) - 1:
+        return rows
+    rows = by_track(rows)
+    continues, turns = ~span_ends(rows), rows[:, 0].astype(int)
+    rows[:, 0] = places[turns]
+    return interpolate(rows, np.where(continues, np.diff(places)[turns], 1), continues)
 
 
 def replayed_steps(pipeline: Pipeline, frames: Iterable[Frame], tracks: Iterable[Tracks]) -> Iterator[Step]:
@@ -37,5 +51,5 @@ def _by_frame(rows: np.ndarray, frame_count: int) -> Iterator[Tracks]:
     is_last = np.zeros(len(rows), bool)
     is_last[len(rows) - 1 - np.unique(ids[::-1], return_index=True)[1]] = True
     bounds = rows[:, 0].searchsorted(np.arange(frame_count + 1))
-    for start, end in zip(bounds, bounds[1:], strict=False):  # noqa: RUF007
+    for start, end in pairwise(bounds):
         yield Tracks.from_rows(rows[start:end, 1:], ended=ids[start:end][is_last[start:end]])

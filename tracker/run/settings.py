@@ -41,13 +41,13 @@ class RunSettings(Section):
     detector: Any = None
     classes: Annotated[list[str], BeforeValidator(_names)] = Field(default_factory=list)
     detect_every: int = Field(default=1, ge=1)
-    fps: float | None = Field(default=None, gt=0)
+    fps: float | None = Field(default=None, gt=0, strict=True)
     offline: bool = False
     camera_motion: bool = False
     show: bool = False
     line: Annotated[list[Any], BeforeValidator(_several)] = Field(default_factory=list)
     zone: Annotated[list[Any], BeforeValidator(_several)] = Field(default_factory=list)
-    dwell: float | None = Field(default=None, gt=0)
+    dwell: float | None = Field(default=None, gt=0, strict=True)
 
     @classmethod
     def known_keys(cls) -> list[str]:
@@ -62,6 +62,12 @@ class RunSettings(Section):
     def _check(self) -> Self:
         keywords = self.for_tracker()
         resolve(keywords.pop("preset", "default"), keywords)
+        if not (self.detector is None or callable(self.detector) or isinstance(self.detector, str | Path)):
+            raise InputError("detector must be a name, such as motion or MODEL.onnx, or a function")
+        if keywords.get("box_format", "xyxy") != "xyxy" and self.detector in (None, "motion"):
+            raise InputError(
+                "box_format is only for a detector of your own; a file's header names its format"
+            )
         if self.detections and self.detector is not None:
             raise InputError("boxes come from --detections or from --detector; give only one")
         return self
@@ -77,7 +83,8 @@ def load_settings(path: StrPath | None, **flags: Any) -> RunSettings:
 
 
 def _stored(file: Path) -> dict[str, Any]:
-    content = {key: value for key, value in read_yaml(file).items() if value is not None}
+    known = RunSettings.known_keys()
+    content = {key: value for key, value in read_yaml(file).items() if value is not None or key not in known}
     stored = validate(RunSettings, content, file).model_dump(exclude_unset=True)
     for key in stored.keys() & _PATHS:
         stored[key] = file.parent / os.path.expanduser(stored[key])  # noqa: PTH111  Path's version can raise.

@@ -17,5 +17,5 @@ def street_scene() -> Path:
 
     folder = tempfile.mkdtemp(prefix="tracker-")
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    write_video(Path(folder, kept.name), preset="ultrafast")
+    write_video(Path(folder, kept.name))
     return Path(folder, kept.name)

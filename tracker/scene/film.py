@@ -28,10 +28,10 @@ def film() -> Iterator[tuple[Frame, np.ndarray]]:
         yield Frame(index, index / FPS, image), _stage(image, index / FPS)
 
 
-def write_video(path: Path, preset: str) -> np.ndarray:
+def write_video(path: Path, compact: bool = False) -> np.ndarray:
     """Returns the truth, each row led by its frame's number from 1."""
     truth = []
-    with VideoWriter(path, FPS, preset=preset) as writer:
+    with VideoWriter(path, FPS, compact=compact) as writer:
         for frame, rows in film():
             writer.write(frame)
             truth.append(np.insert(rows, 0, frame.index + 1, axis=1))
@@ -40,7 +40,7 @@ def write_video(path: Path, preset: str) -> np.ndarray:
 
 def write_scene(folder: Path, picture: Path | None = None) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    truth = write_video(folder / "street.mp4", preset="slower")
+    truth = write_video(folder / "street.mp4", compact=True)
     lines = [
         f"{frame:.0f},{id:.0f},{x1:.1f},{y1:.1f},{x2 - x1:.1f},{y2 - y1:.1f},1,1,{visible:.2f}\n"
         for frame, id, x1, y1, x2, y2, _, visible in truth

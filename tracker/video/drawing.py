@@ -33,13 +33,15 @@ class Painter:
         """Draw on `image` itself. `time` is the frame's, in seconds."""
         self._forget(image, time)
         width = line_width(image)
-        boxes = np.clip(tracks.boxes, -_FAR, _FAR).round().astype(int).tolist()
-        ids = tracks.ids.tolist()
-        for track, (left, top, right, bottom) in zip(ids, boxes, strict=True):
+        corners = np.clip(tracks.boxes, -_FAR, _FAR).round().astype(np.int32)
+        ids, boxes = tracks.ids.tolist(), corners.tolist()
+        for track, (left, _, right, bottom), outline in zip(
+            ids, boxes, _outlines(corners, width), strict=True
+        ):
             colour = colour_of(track)
             path = self._extend_trail(track, time, (left + right) // 2, bottom)
-            cv2.polylines(image, [path], False, colour, width, cv2.LINE_AA)
-            _outline(image, left, top, right, bottom, colour, width)
+            cv2.polylines(image, [path], False, colour, max(1, width - 1), cv2.LINE_AA)
+            cv2.polylines(image, list(outline), True, colour)
         # Labels go last, so that no line strikes through one.
         for track, kind, (left, top, _, _) in zip(ids, tracks.classes.tolist(), boxes, strict=True):
             text = f"{self.class_names[kind]} {track}" if kind in self.class_names else str(track)
@@ -101,11 +103,7 @@ def _plate(text: str, colour: Colour, height: int) -> np.ndarray:
     return plate
 
 
-def _outline(
-    image: np.ndarray, left: int, top: int, right: int, bottom: int, colour: Colour, width: int
-) -> None:
-    """Four bars: square-cornered, and quicker than OpenCV's thick lines."""
-    cv2.rectangle(image, (left, top), (right, top + width - 1), colour, cv2.FILLED)
-    cv2.rectangle(image, (left, bottom - width + 1), (right, bottom), colour, cv2.FILLED)
-    cv2.rectangle(image, (left, top), (left + width - 1, bottom), colour, cv2.FILLED)
-    cv2.rectangle(image, (right - width + 1, top), (right, bottom), colour, cv2.FILLED)
+def _outlines(boxes: np.ndarray, width: int) -> np.ndarray:
+    """(N, width, 4, 2) thin rectangles, one inside the other: square, and quicker than thick lines."""
+    nested = boxes[:, None] + np.arange(width, dtype=np.int32)[:, None] * np.array([1, 1, -1, -1], np.int32)
+    return np.ascontiguousarray(nested[..., [[0, 1], [2, 1], [2, 3], [0, 3]]])

@@ -15,6 +15,7 @@ import numpy as np
 from tracker.errors import InputError
 from tracker.files import StrPath
 from tracker.video.frames import Frame, check_size
+from tracker.video.threads import CODEC_THREADS
 from tracker.video.timetable import DEFAULT_FPS, FrameCounter, Timetable, open_container
 
 VIDEO_SUFFIXES = frozenset(
@@ -79,6 +80,8 @@ def open_video(path: StrPath, fps: float | None = None) -> Video:
         raise InputError(f"{path} does not exist; check the path")
     if not Path(path).is_file():
         raise InputError(f"{path} is a pipe or a device; save it to a file, or use `tracker live`")
+    if not os.access(path, os.R_OK):
+        raise InputError(f"cannot read {path}: permission denied; make it readable")
     if not Path(path).stat().st_size:
         raise InputError(f"{path} is empty; copy or record it again")
     return VideoFile(Path(path), fps)
@@ -93,8 +96,6 @@ class VideoFile(Video):
                 self._stored_size = stream.width, stream.height
                 self._stored_aspect = float(stream.sample_aspect_ratio or 1)
                 self._timetable = Timetable(container)
-        except PermissionError as error:
-            raise InputError(f"cannot read {self.path}: permission denied; make it readable") from error
         except av.FFmpegError as error:
             raise InputError(
                 f"{self.path} is not a video, or its header is damaged or unfinished; check that it plays"
@@ -115,7 +116,7 @@ class VideoFile(Video):
 
     def _read(self) -> Iterator[Frame]:
         name: Any = os.fsencode(self.path.resolve())  # OpenCV crashes on text that is not valid Unicode.
-        capture = cv2.VideoCapture(name, cv2.CAP_FFMPEG)
+        capture = cv2.VideoCapture(name, cv2.CAP_FFMPEG, [cv2.CAP_PROP_N_THREADS, CODEC_THREADS])
         counter = FrameCounter(self._timetable)
         try:
             while capture.isOpened():

@@ -1,6 +1,7 @@
 """A source's sound, carried over to the video being written."""
 
 import logging
+import math
 from collections.abc import Iterator
 from contextlib import suppress
 from fractions import Fraction
@@ -9,21 +10,20 @@ import av
 from av.container import OutputContainer
 
 from tracker.files import StrPath
-from tracker.video.timetable import open_container
+from tracker.video.timetable import READ_ERRORS, open_container
 
-_BROWSER_CODECS = {"aac", "mp3"}
 _SAMPLE_RATE = 48_000
 
 
 class Sound:
-    """Copies the first sound track if a browser plays it, and otherwise converts it to AAC."""
+    """Copies the first sound track if it is AAC, which every browser plays, and otherwise converts it."""
 
     def __init__(self, source: StrPath | None, output: OutputContainer) -> None:
         self._output = output
         self._source = open_container(source) if source else None
         self._packets: Iterator[av.Packet] = iter(())
         self._next: av.Packet | None = None
-        self._converting = False
+        self._converting, self._last_written = False, -math.inf
         if not (self._source and self._source.streams.audio):
             return
         track, video = self._source.streams.audio[0], self._source.streams.video[0]
@@ -32,7 +32,8 @@ class Sound:
             return
         # Frame times count from the video's start; packets keep the container's clock.
         self._video_start = float((video.start_time or 0) * (video.time_base or 0))
-        self._converting = track.codec_context.codec.canonical_name not in _BROWSER_CODECS
+        # AAC without a header of its own has one in each packet, where damage would stop the muxer.
+        self._converting = not (track.codec_context.name == "aac" and track.codec_context.extradata)
         if self._converting:
             layout = "mono" if track.codec_context.channels == 1 else "stereo"
             self._stream = output.add_stream("aac", _SAMPLE_RATE, layout=layout)
@@ -58,7 +59,7 @@ class Sound:
 
     def flush(self) -> None:
         if self._converting:
-            self._output.mux(self._stream.encode(None))
+            self._mux(self._stream.encode(None))
 
     def close(self) -> None:
         if self._source:
@@ -68,7 +69,7 @@ class Sound:
         """Packets in rising order of time, as far as damage allows."""
         assert self._source is not None
         last = None
-        with suppress(av.FFmpegError):
+        with suppress(*READ_ERRORS):
             for packet in self._source.demux(track):
                 if packet.pts is not None and not packet.is_corrupt and (last is None or packet.pts > last):
                     last = packet.pts
@@ -76,8 +77,13 @@ class Sound:
 
     def _convert(self, packet: av.Packet) -> None:
         try:
-            blocks = packet.decode()
-        except av.FFmpegError:  # A damaged packet is a moment of silence.
+            converted = [part for block in packet.decode() for part in self._stream.encode(block)]
+        except (av.FFmpegError, ValueError):  # A damaged packet is a moment of silence.
             return
-        for block in blocks:
-            self._output.mux(self._stream.encode(block))
+        self._mux(converted)
+
+    def _mux(self, packets: list[av.Packet]) -> None:
+        for packet in packets:
+            if packet.pts is not None and packet.pts > self._last_written:
+                self._last_written = packet.pts
+                self._output.mux(packet)

@@ -1,14 +1,17 @@
 """Bounded queues that let decoding, tracking and encoding overlap. Errors surface in the caller."""
 
+import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
+CODEC_THREADS = min(os.cpu_count() or 1, 6)  # Each holds frames of its own, so memory sets the limit.
+
 Item = TypeVar("Item")
 
 
-def read_ahead(items: Iterable[Item], depth: int = 4) -> Generator[Item, None, None]:
+def read_ahead(items: Iterable[Item], depth: int = 3) -> Generator[Item, None, None]:
     """The same items, of which a thread keeps `depth` ready. None may not be among them."""
     source = iter(items)
     thread = ThreadPoolExecutor(1, "read-ahead")
@@ -24,7 +27,7 @@ def read_ahead(items: Iterable[Item], depth: int = 4) -> Generator[Item, None, N
 class Backlog:
     """Calls made in order by one thread, with at most `depth` waiting."""
 
-    def __init__(self, depth: int = 4) -> None:
+    def __init__(self, depth: int = 3) -> None:
         self._depth = depth
         self._thread = ThreadPoolExecutor(1, "backlog")
         self._waiting: deque[Future[None]] = deque()

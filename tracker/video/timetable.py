@@ -15,8 +15,10 @@ from av.container import InputContainer
 from tracker.files import StrPath
 
 DEFAULT_FPS = 30.0
-_PACKED_FORMATS = {"matroska,webm", "flv"}  # Packets follow each other here, so bytes between mean damage.
-_LONGEST_HEADER_BYTES = 200
+# More bytes than this between two packets mean that the demuxer passed over damage.
+_LONGEST_PADDING = {"matroska,webm": 200, "flv": 200, "mpeg": 8192}
+_FORMATS_WITH_DURATION = {"matroska,webm", "flv"}
+READ_ERRORS = av.FFmpegError, IndexError  # PyAV raises the second when damage looks like a new stream.
 _REORDER_SECONDS = 0.5
 _LONGEST_HOLE_FRAMES = 1_000_000
 
@@ -58,7 +60,7 @@ class Timetable:
     def _cut_off(self, container: InputContainer, packets: "_Packets") -> int:
         if "mp4" in container.format.name:
             return len(container.streams.video[0].index_entries) - len(packets)
-        if container.format.name in _PACKED_FORMATS and container.duration:
+        if container.format.name in _FORMATS_WITH_DURATION and container.duration:
             shortfall = container.duration / av.time_base - packets.end
             return round(shortfall / self.interval) if shortfall > _REORDER_SECONDS else 0
         return 0
@@ -109,12 +111,12 @@ class _Packets:
 
     def __init__(self, container: InputContainer) -> None:
         self._stream = container.streams.video[0]
-        self._packed = container.format.name in _PACKED_FORMATS
+        self._padding = _LONGEST_PADDING.get(container.format.name, math.inf)
         self._shown, self._decoded, self._damaged, self.positions = (array("q") for _ in range(4))
         self._first_key: int | None = None
-        self._next_byte: int | None = None
+        self._next_byte = 0
         self.are_timed, self.end, self.video_end = True, 0.0, 0.0
-        with suppress(av.FFmpegError):  # What cannot be reached counts as cut off.
+        with suppress(*READ_ERRORS):  # What cannot be reached counts as cut off.
             for packet in container.demux():
                 if packet.size:
                     self._note(packet)
@@ -140,9 +142,10 @@ class _Packets:
 
     def _note(self, packet: av.Packet) -> None:
         tick = packet.dts if packet.pts is None else packet.pts
-        if self._shown and (self._follows_stray_bytes(packet) or packet.is_corrupt):
+        start = packet.pos or self._next_byte
+        if self._shown and (start - self._next_byte > self._padding or packet.is_corrupt):
             self._damaged.append(self._shown[-1])
-        self._next_byte = packet.pos and packet.pos + packet.size
+        self._next_byte = max(self._next_byte, start + packet.size)
         if tick is not None and packet.time_base:
             self.end = max(self.end, (tick + (packet.duration or 0)) * float(packet.time_base))
         if packet.stream_index != self._stream.index:
@@ -158,11 +161,6 @@ class _Packets:
             self._first_key = tick
         if not packet.is_discard:
             self._shown.append(tick)
-
-    def _follows_stray_bytes(self, packet: av.Packet) -> bool:
-        if not (self._packed and packet.pos and self._next_byte):
-            return False
-        return packet.pos - self._next_byte > _LONGEST_HEADER_BYTES
 
 
 def _usual_interval(times: np.ndarray) -> float:

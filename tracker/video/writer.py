@@ -14,9 +14,12 @@ from tracker.errors import InputError, TrackerError
 from tracker.files import StrPath, replacing
 from tracker.video.frames import Frame
 from tracker.video.sound import Sound
-from tracker.video.threads import Backlog
+from tracker.video.threads import CODEC_THREADS, Backlog
 
 _CONTAINERS = {".mp4": "mp4", ".m4v": "mp4", ".mov": "mov", ".mkv": "matroska"}
+# A fixed quantiser spares x264 its look at each frame's complexity, which is a third of its quickest time.
+_QUICK = {"preset": "ultrafast", "qp": "26"}
+_COMPACT = {"preset": "slower", "crf": "23", "x264-params": "deblock=1"}
 _TICKS_A_SECOND = 90_000
 _BT601, _BT709, _LIMITED_RANGE = 6, 1, 1
 
@@ -30,13 +33,13 @@ class VideoWriter:
         fps: float,
         sound_from: StrPath | None = None,
         pixel_aspect: float = 1,
-        preset: str = "ultrafast",
+        compact: bool = False,
     ) -> None:
         if Path(path).suffix.lower() not in _CONTAINERS:
             raise InputError(f"cannot write a video to {path}; end its name in {', '.join(_CONTAINERS)}")
         self.path, self.fps, self._sound_from = Path(path), fps, sound_from
         self._pixel_aspect = Fraction(pixel_aspect).limit_denominator(1000)
-        self._preset = preset
+        self._options = _COMPACT if compact else _QUICK
         self._first_time: float | None = None
         self._last_tick = -1
         self._interval = max(1, round(_TICKS_A_SECOND / fps))
@@ -73,11 +76,10 @@ class VideoWriter:
 
     def _add_stream(self) -> av.VideoStream:
         rate = Fraction(self.fps).limit_denominator(1001)
-        options = {"preset": self._preset, "crf": "23", "x264-params": "deblock=1"}
-        stream = self._file.add_stream("libx264", rate, options)
+        stream = self._file.add_stream("libx264", rate, dict(self._options))
         codec = stream.codec_context
         stream.time_base = codec.time_base = Fraction(1, _TICKS_A_SECOND)
-        codec.pix_fmt, codec.thread_type = "yuv420p", "FRAME"
+        codec.pix_fmt, codec.thread_type, codec.thread_count = "yuv420p", "FRAME", CODEC_THREADS
         codec.sample_aspect_ratio = self._pixel_aspect
         codec.gop_size = max(1, round(4 * self.fps))
         # The matrix is that of OpenCV's conversion; the rest says that colours need no other change.

@@ -32,6 +32,10 @@ class _Region(NamedTuple):
         left, top = x + self.window[1].start, y + self.window[0].start
         return np.array([(left, top), (left + width, top + height)])
 
+    def meets_edge(self) -> bool:
+        """The window has a margin wherever the frame has room for one."""
+        return bool(self.mask[[0, -1]].any() or self.mask[:, [0, -1]].any())
+
     def sharpness(self, image: np.ndarray) -> float:
         """The mean contrast across the outline."""
         contrast = cv2.morphologyEx(image[self.window], cv2.MORPH_GRADIENT, _SQUARE)
@@ -68,9 +72,11 @@ class Background:
                 self._ghosts[window] |= cv2.dilate(region.mask, _SQUARE)
                 continue
             solid = region.mask & _bridged(changed[window] & ~_shadow(image[window], scene[window]))
-            # A shadow with nothing to cast it is a grey object, unless it fades out softly, like a cloud's.
+            # A sharp shadow with nothing to cast it, in view or just out of it, is a grey object.
             is_all_shadow = cv2.countNonZero(solid) < _SOLID_SHARE * cv2.countNonZero(region.mask)
-            is_grey_object = is_all_shadow and region.sharpness(difference) >= sharp
+            is_grey_object = (
+                is_all_shadow and not region.meets_edge() and region.sharpness(difference) >= sharp
+            )
             for part in _regions(region.mask if is_grey_object else solid):
                 if min(part.sharpness(image[window]), part.sharpness(difference[window])) >= sharp:
                     self._objects[window] |= region.mask
