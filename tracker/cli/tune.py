@@ -35,8 +35,10 @@ def command(
             progress=progress,
         )
     for part, (before, after) in (("Tuned on", tuning.tuned_part), ("Held out", tuning.held_out)):
+        old, new = before.as_dict(), after.as_dict()
         print(
-            f"{part}: HOTA {before.hota:.2f} -> {after.hota:.2f}, MOTA {before.mota:.2f} -> {after.mota:.2f}, IDF1 {before.idf1:.2f} -> {after.idf1:.2f}"
+            f"{part}:",
+            ", ".join(f"{key} {old[key]:.2f} -> {new[key]:.2f}" for key in ("HOTA", "MOTA", "IDF1")),
         )
     if tuning.gain > 0:
         print(f"Gain on the held-out third: {tuning.gain:+.2f} HOTA. Use it with --config {output}")

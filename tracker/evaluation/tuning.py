@@ -29,10 +29,14 @@ _BY_OVERLAP = {
     "smoothing": 3,
 }
 _BY_CUES = {
-    **dict.fromkeys(("strictness", "min_confidence", "weak_box_noise", "first_speed_x", "first_speed_y"), 4.0),
-    **dict.fromkeys(("weak_cost", "lost_cost", "height_cost", "distance_cost", "score_change_cost", "crowding_cost"), 3.0),
+    **dict.fromkeys(
+        ("strictness", "min_confidence", "weak_box_noise", "first_speed_x", "first_speed_y"), 4.0
+    ),
+    **dict.fromkeys(
+        ("weak_cost", "lost_cost", "height_cost", "distance_cost", "score_change_cost", "crowding_cost"), 3.0
+    ),
     **dict.fromkeys(("allowance", "max_padding", "neutral_confidence", "confirm_evidence", "smoothing"), 2.0),
-}  # fmt: skip
+}
 _OFFLINE = dict.fromkeys(("online_vote", "reverse_vote", "fill_stray", "fill_seconds", "tip_confidence"), 3.0)
 
 
@@ -96,7 +100,7 @@ def tune(
 
 
 def _split(sequences: list[Sequence]) -> tuple[list[_Clip], list[_Clip]]:
-    """Sequences are cut in time, within the labelled stretch, so that one is enough and each is in both parts."""
+    """Each sequence is cut in time, within its labelled stretch, so that one sequence is enough."""
     parts: tuple[list[_Clip], list[_Clip]] = [], []
     for sequence in sequences:
         truth, rows = sequence.truth, sequence.detections
