@@ -106,6 +106,10 @@ def test_last_frames_that_the_boxes_contradict_decide_nothing(score):
         score(renumbered(whole, -1), track(1, range(1, 40)))
     with pytest.raises(InputError, match="--first-frame"):
         score(whole, renumbered(track(1, range(3, 41)), -1))
+    late = track(1, range(9, 41))
+    with pytest.raises(InputError, match="--first-frame"):
+        score(renumbered(late, -1), late)
+    assert score(renumbered(late, -1), late, first_frame=1).hota == 100
     assert score(whole, track(1, range(3, 40))).misses == 3
 
 

@@ -12,7 +12,7 @@ from tracker.formats.table import as_rows, read_corners, read_frames
 from tracker.formats.truth import Truth
 
 SAMPLE_BOXES = 300
-CONVINCING = 4.0  # standard deviations
+CONVINCING = 2.5  # standard deviations
 
 
 def align_frames(truth: Truth, cells: Cells, first_frame: int | None) -> tuple[Truth, np.ndarray]:
@@ -20,18 +20,23 @@ def align_frames(truth: Truth, cells: Cells, first_frame: int | None) -> tuple[T
     frames, first = read_frames(cells, first_frame)
     if not (len(frames) and len(truth.frames)):
         return truth, frames
-    if first_frame is not None:
-        unsure = first_frame == 0 and truth.first_frame == 1
-        late = unsure and _better_fit(truth, cells, frames - 1, frames) > CONVINCING
-        return truth._replace(frames=truth.frames + late), frames
     ahead = frames.max() - truth.frames.max()
-    if first == 1 and truth.first_frame == 0:
-        if ahead in (0, -1) and _better_fit(truth, cells, frames - ahead, frames + 1 + ahead) >= 0:
+
+    def ends_together() -> float:
+        """Above 0 if the boxes fit best with the last frames at one time. `ahead` is -1, 0 or 1."""
+        other = ahead or (-1 if first == 1 else 1)
+        return _better_fit(truth, cells, frames - ahead, frames - other + ahead)
+
+    if first_frame is not None:
+        late = truth.first_frame == 1 and ahead == 1 and ends_together() > CONVINCING
+        return truth._replace(frames=truth.frames + late), frames
+    if (first, truth.first_frame) == (1, 0):
+        if ahead in (0, -1) and ends_together() >= 0:
             return truth, frames - ahead
-    elif first == 0 and truth.first_frame == 1:
-        if ahead in (0, 1) and _better_fit(truth, cells, frames - ahead, frames - 1 + ahead) >= 0:
+    elif (first, truth.first_frame) == (0, 1):
+        if ahead in (0, 1) and ends_together() >= 0:
             return truth._replace(frames=truth.frames + ahead), frames
-    elif first == 0 or ahead != -1 or _better_fit(truth, cells, frames + 1, frames) < CONVINCING:
+    elif first == 0 or abs(ahead) != 1 or ends_together() <= CONVINCING:
         return truth, frames
     raise InputError(
         f"cannot tell whether {cells.name} counts frames as {truth.name} does;"
