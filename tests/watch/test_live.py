@@ -1,4 +1,5 @@
 import json
+import socket
 import subprocess
 import sys
 import threading
@@ -88,6 +89,13 @@ def test_a_mistyped_url_is_refused_without_its_password(source):
     assert "s3cr3t" not in str(error.value)
 
 
+def test_a_server_that_never_answers_is_named_as_such():
+    with socket.create_server(("127.0.0.1", 0)) as mute:
+        source = LiveSource(f"rtsp://127.0.0.1:{mute.getsockname()[1]}/a", timeout=0.2)
+        with source, pytest.raises(NoSignalError, match="does not answer"):
+            source.wait_for_signal()
+
+
 def test_a_certificate_must_be_trusted_unless_that_is_waived(tmp_path, clip, monkeypatch):
     request = (
         "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout server.key -out server.crt"
@@ -117,8 +125,9 @@ def test_without_a_camera_it_offers_the_generated_scene(monkeypatch):
 
     capture = type("Absent", (), {"isOpened": lambda _: False, "release": lambda _: None})
     monkeypatch.setattr("cv2.VideoCapture", lambda device: capture())
-    assert "no camera was found" in str(error := CliRunner().invoke(app, ["live"]).exception)
-    assert "tracker live demo" in str(error)
+    result = CliRunner().invoke(app, ["live"])
+    assert result.exit_code == 1
+    assert "no camera was found" in result.stderr and "tracker live demo" in result.stderr
 
 
 def test_without_a_display_it_serves_the_page_and_records_at_true_speed(tmp_path, start):

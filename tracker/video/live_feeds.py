@@ -7,6 +7,7 @@ import ssl
 import time
 from collections.abc import Callable, Generator
 from functools import partial
+from math import inf
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import urlsplit
@@ -99,17 +100,19 @@ def _read_stream(url: str, timeout: float, verify: bool) -> Pictures:
     options = _STREAM_OPTIONS | {"tls_verify": str(int(verify))}
     if authorities := ssl.get_default_verify_paths().cafile:
         options["ca_file"] = authorities
+    limits = 2 * timeout, timeout  # Opening also waits for a key frame.
+    give_up_at = time.monotonic() + limits[0]
     try:
-        limits = 2 * timeout, timeout  # Opening also waits for a key frame.
         with av.open(url, options=options, timeout=limits, metadata_errors="replace") as container:
+            give_up_at = inf
             if not container.streams.video:
                 raise FeedError("it holds no video")
             yield from _decode(container, timeout)
             if container.duration:
                 return
-    except av.ExitError:
-        raise FeedError("it does not answer") from None
     except av.FFmpegError as error:
+        if isinstance(error, av.ExitError) or time.monotonic() >= give_up_at:  # RTSP calls this bad data.
+            raise FeedError("it does not answer") from None
         if verify and error.errno == errno.EIO and re.match(r"\w+s://", url):
             raise FeedError(_UNTRUSTED) from None
         raise FeedError(error.strerror or "it cannot be read") from None

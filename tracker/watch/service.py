@@ -22,7 +22,7 @@ from tracker.watch.view import View
 
 Outlet = Callable[[Progress], None]
 
-_PAUSE_WHILE_DOWN = 0.25
+_IDLE_SECONDS = 1
 
 
 def build_camera(name: str, section: CameraSection) -> Camera:
@@ -101,10 +101,11 @@ def _pass_on(journal: Journal, view: View, progress: Progress) -> None:
 def _follow(camera: Camera, outlet: Outlet, stop: threading.Event) -> None:
     while not stop.is_set():
         try:
-            progress = camera.step_past_end() if camera.source.ended else camera.step()
+            is_idle = camera.source.ended
+            progress = camera.step_past_end() if is_idle else camera.step()
         except Exception as error:  # A detector's failure is this camera's outage, not the site's end.
-            progress = camera.fail(error)
+            is_idle, progress = True, camera.fail(error)
         outlet(progress)
-        if camera.up is False:
-            stop.wait(_PAUSE_WHILE_DOWN)
+        if is_idle:
+            stop.wait(_IDLE_SECONDS)
     camera.source.close()
