@@ -155,7 +155,7 @@ def test_corrected_xml_is_the_truth_of_a_sequence(clip, tmp_path):
     [
         ({"formats": "labelstudio"}, "did you mean 'label-studio'"),
         ({"tolerance": 3}, "fraction of a box's size"),
-        ({"box_format": "xywh"}, "remove box_format"),
+        ({"detector": find_block, "box_format": "xywh"}, "remove box_format"),
         ({"jobs": 0}, "1 or more"),
         ({"detector": "missing.onnx"}, "there is no model"),
         ({"detector": FIND_BLOCK, "classes": "blok"}, "did you mean 'block'"),
