@@ -116,6 +116,20 @@ def test_a_moving_camera_is_refused_or_waited_out(caplog):
     assert caplog.text.count("--detector") == 1
 
 
+@pytest.mark.parametrize(
+    ("backdrop", "count", "noise"), [((60, 60), 20, 0), ((0, 0), 20, 0), ((40, 160), 4, 6)]
+)
+def test_a_scene_without_texture_is_not_taken_for_a_moving_camera(backdrop, count, noise):
+    random, images = np.random.default_rng(1), []
+    for step in range(30):
+        image = np.tile(np.linspace(*backdrop, 400)[:, None], (240, 1, 3))
+        for place in range(count):
+            left, top = 70 * (place % 5) + 2 * step, 10 + 60 * (place // 5)
+            image[top : top + 30, left : left + 14] = 240
+        images.append((image + random.normal(0, noise, (240, 400, 1))).clip(0, 255).astype(np.uint8))
+    assert len(detect(images)[-1]) == count
+
+
 def test_real_clips(shared, tmp_path):
     track_video(shared / "videos/vtest.avi", tracks=tmp_path / "t.txt")
     assert evaluate(shared / "data/mot15/PETS09-S2L1/gt/gt.txt", tmp_path / "t.txt").hota > 48

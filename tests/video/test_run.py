@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import tracemalloc
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,7 +14,7 @@ from tests.conftest import ROOT
 from tests.services import wait_for
 from tests.video.clips import box_in, frame_times, write_detections
 from tracker import Tracker, track_sequence
-from tracker.errors import InputError
+from tracker.errors import InputError, TrackerError
 from tracker.evaluation import evaluate
 from tracker.formats.detections import read_detections
 from tracker.formats.tracks import read_tracks
@@ -150,6 +151,16 @@ def test_a_full_disk_is_one_line_and_harms_no_file(cli, clip, detections, tmp_pa
         done.stderr == "tracker: cannot write out.mp4: File too large; free some space or write elsewhere\n"
     )
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old", "old"]
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+@pytest.mark.parametrize(
+    ("option", "name"), [("output", "a.mp4"), ("output", "a.mkv"), ("events", "a.jsonl")]
+)
+def test_a_disk_that_is_full_from_the_start(clip, detections, tmp_path, option, name):
+    (tmp_path / name).symlink_to("/dev/full")
+    with pytest.raises(TrackerError, match="No space left"):
+        track_video(clip, detections=detections, **{option: name})
 
 
 def test_a_closed_pipe_is_one_line(clip, detections):

@@ -57,7 +57,7 @@ def _check_length(rows: np.ndarray, video: Video, path: StrPath) -> None:
     if last > video.frame_count:
         raise InputError(
             f"{path} goes up to frame {last:,}, but {video.path} has {video.frame_count:,} frames; "
-            "give the detections made from this video"
+            "give the detections made from this video or, if it was cut short, remove the later rows"
         )
     if last < video.frame_count / 2:
         logging.getLogger("tracker").warning(

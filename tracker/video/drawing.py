@@ -40,7 +40,7 @@ class Painter:
         ):
             colour = colour_of(track)
             path = self._extend_trail(track, time, (left + right) // 2, bottom)
-            cv2.polylines(image, [path], False, colour, max(1, width - 1), cv2.LINE_AA)
+            cv2.polylines(image, [path], False, colour, max(2, width - 1), cv2.LINE_AA)
             cv2.polylines(image, list(outline), True, colour)
         # Labels go last, so that no line strikes through one.
         for track, kind, (left, top, _, _) in zip(ids, tracks.classes.tolist(), boxes, strict=True):

@@ -6,7 +6,7 @@ from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
-CODEC_THREADS = min(os.cpu_count() or 1, 6)  # Each holds frames of its own, so memory sets the limit.
+CODEC_THREADS = min(os.cpu_count() or 1, 4)  # Each holds frames of its own, so memory sets the limit.
 
 Item = TypeVar("Item")
 
@@ -25,15 +25,16 @@ def read_ahead(items: Iterable[Item], depth: int = 3) -> Generator[Item, None, N
 
 
 class Backlog:
-    """Calls made in order by one thread, with at most `depth` waiting."""
+    """Calls made in order by one thread, with at most `depth` waiting. None is made after one has failed."""
 
     def __init__(self, depth: int = 3) -> None:
         self._depth = depth
         self._thread = ThreadPoolExecutor(1, "backlog")
         self._waiting: deque[Future[None]] = deque()
+        self._failed = False
 
     def add(self, call: Callable[..., None], *arguments: object) -> None:
-        self._waiting.append(self._thread.submit(call, *arguments))
+        self._waiting.append(self._thread.submit(self._call, call, *arguments))
         if len(self._waiting) > self._depth:
             self._waiting.popleft().result()
 
@@ -41,3 +42,9 @@ class Backlog:
         self._thread.shutdown()
         while self._waiting:
             self._waiting.popleft().result()
+
+    def _call(self, call: Callable[..., None], *arguments: object) -> None:
+        if not self._failed:
+            self._failed = True
+            call(*arguments)
+            self._failed = False

@@ -1,5 +1,6 @@
 """Frames to H.264 that a browser plays, with the source's timing and sound."""
 
+import errno
 from contextlib import ExitStack, suppress
 from fractions import Fraction
 from pathlib import Path
@@ -19,7 +20,13 @@ from tracker.video.threads import CODEC_THREADS, Backlog
 _CONTAINERS = {".mp4": "mp4", ".m4v": "mp4", ".mov": "mov", ".mkv": "matroska"}
 # A fixed quantiser spares x264 its look at each frame's complexity, which is a third of its quickest time.
 _QUICK = {"preset": "ultrafast", "qp": "26"}
+# A small picture is seen enlarged, where the smudges left by thin lines show, and it costs little.
+_SMALL_PIXELS, _SMALL = (
+    1280 * 720,
+    {"qp": "21", "x264-params": "deblock=1:dct-decimate=0:chroma-qp-offset=-3"},
+)
 _COMPACT = {"preset": "slower", "crf": "23", "x264-params": "deblock=1"}
+_NO_ROOM = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
 _TICKS_A_SECOND = 90_000
 _BT601, _BT709, _LIMITED_RANGE = 6, 1, 1
 
@@ -39,7 +46,7 @@ class VideoWriter:
             raise InputError(f"cannot write a video to {path}; end its name in {', '.join(_CONTAINERS)}")
         self.path, self.fps, self._sound_from = Path(path), fps, sound_from
         self._pixel_aspect = Fraction(pixel_aspect).limit_denominator(1000)
-        self._options = _COMPACT if compact else _QUICK
+        self._compact = compact
         self._first_time: float | None = None
         self._last_tick = -1
         self._interval = max(1, round(_TICKS_A_SECOND / fps))
@@ -76,7 +83,7 @@ class VideoWriter:
 
     def _add_stream(self) -> av.VideoStream:
         rate = Fraction(self.fps).limit_denominator(1001)
-        stream = self._file.add_stream("libx264", rate, dict(self._options))
+        stream = self._file.add_stream("libx264", rate, dict(_COMPACT if self._compact else _QUICK))
         codec = stream.codec_context
         stream.time_base = codec.time_base = Fraction(1, _TICKS_A_SECOND)
         codec.pix_fmt, codec.thread_type, codec.thread_count = "yuv420p", "FRAME", CODEC_THREADS
@@ -91,6 +98,8 @@ class VideoWriter:
         if self._first_time is None:
             self._first_time = frame.time
             self._height, self._width = frame.image.shape[:2]
+            if not self._compact and self._width * self._height <= _SMALL_PIXELS:
+                self._stream.codec_context.options |= _SMALL
             self._stream.width = self._width + self._width % 2
             self._stream.height = self._height + self._height % 2
         tick = max(self._last_tick + 1, round((frame.time - self._first_time) * _TICKS_A_SECOND))
@@ -129,7 +138,10 @@ class VideoWriter:
     def _explain(self, error: Exception) -> Exception:
         if not isinstance(error, av.FFmpegError):
             return error
-        return TrackerError(f"cannot write {self.path}: {error.strerror}; free some space or write elsewhere")
+        cure = (
+            "free some space or write elsewhere" if error.errno in _NO_ROOM else "write to an ordinary file"
+        )
+        return TrackerError(f"cannot write {self.path}: {error.strerror}; {cure}")
 
 
 class _Discard(Exception):

@@ -5,7 +5,7 @@ import numpy as np
 _VELOCITY_SECONDS = 0.4
 _CROWDED_VELOCITY_SECONDS = 1.0
 _GROW_SECONDS, _SHRINK_SECONDS = 0.1, 1.0
-_WHOLE_SHARE = 0.5
+_WHOLE_SHARE, _CUT_SHARE = 0.5, 0.75
 _MOVED_SHARE, _MOVED_PIXELS = 0.2, 1.5
 _GROWTH = 1.3
 _GAP_PIXELS = 3
@@ -23,7 +23,8 @@ class Body:
         self.size = blob[1] - blob[0]
         self.centre = self._origin = blob[0] + self.size / 2
         self.velocity = np.zeros(2)
-        self.shown, self.score = blob, _SEEN_SCORE
+        self.shown = self._blob = blob
+        self.score = _SEEN_SCORE
         self.has_moved = False
         self.age = self.unseen_seconds = self.buried_seconds = self._interval = 0.0
         self._gap: np.ndarray | None = None
@@ -65,8 +66,10 @@ class Body:
         middle = blob[0] + seen / 2
         seconds = np.minimum(np.where(seen > self.size, _GROW_SECONDS, _SHRINK_SECONDS), self.age)
         growth = (seen - self.size) * np.minimum(1, self._interval / seconds)
-        self.size = self.size + growth
-        is_whole = seen > _WHOLE_SHARE * self.size
+        # A front or a back that stands still while the body moves is the edge of something that hides it.
+        is_cut = (blob == self._blob).any(0) & (abs(self.velocity) > _CRAWL) & (seen < _CUT_SHARE * self.size)
+        self.size, self._blob = self.size + growth * ~is_cut, blob
+        is_whole = (seen > _WHOLE_SHARE * self.size) & ~is_cut
         slack = np.maximum(self.size - seen, 0) / 2
         offset = np.minimum(np.maximum(self.centre - middle, -slack), slack) * (1 - _CENTRING * is_whole)
         outwards = (blob[1] >= frame_size) * 1 - (blob[0] <= 0)
