@@ -9,27 +9,25 @@ import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from time import perf_counter
 
 from timing import duration, print_table
 
 TRACKER = [sys.executable, "-m", "tracker"]
 FIRST_UPDATE = [sys.executable, "-c", "from tracker import Tracker; Tracker().update([[0, 0, 1, 1]])"]
+# A child's peak memory starts from its parent's, so a small process stands between.
+STOPWATCH = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True, capture_output=True)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024 / 1e6)
+"""
 
 
 def run(command: Sequence[object], **environment: str) -> tuple[float, float]:
     """Seconds, and peak memory in MB."""
-    start = perf_counter()
-    process = subprocess.Popen(
-        list(map(str, command)),
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        env=os.environ | environment,
-    )
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"failed: {command}")
-    return perf_counter() - start, usage.ru_maxrss / 1000
+    wrapped = [sys.executable, "-c", STOPWATCH, *map(str, command)]
+    seconds, peak = map(float, subprocess.check_output(wrapped, env=os.environ | environment).split())
+    return seconds, peak
 
 
 def best_of(rounds: int, commands: Mapping[str, Sequence[object]]) -> dict[str, tuple[float, float]]:

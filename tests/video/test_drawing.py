@@ -15,7 +15,7 @@ def drawn(painter, box, time=0, size=(360, 640), id=7):
     return image
 
 
-@pytest.mark.parametrize(("height", "thickness"), [(360, 1), (2160, 6)])
+@pytest.mark.parametrize(("height", "thickness"), [(360, 2), (2160, 6)])
 def test_a_box_is_where_its_track_is_and_scales_with_the_frame(height, thickness):
     row = drawn(Painter(), (100, 100, 200, 300), size=(height, height))[150]
     assert np.flatnonzero(row.any(1)).tolist() == [*range(100, 100 + thickness), *range(201 - thickness, 201)]

@@ -71,7 +71,8 @@ def colour_of(track: int) -> Colour:
 
 
 def line_width(image: np.ndarray) -> int:
-    return max(1, round(min(image.shape[:2]) / 360))
+    """At least two pixels, since video stores colour at half size."""
+    return max(2, round(min(image.shape[:2]) / 360))
 
 
 def label_height(image: np.ndarray) -> int:

@@ -48,6 +48,7 @@ class VideoWriter:
         self._pixel_aspect = Fraction(pixel_aspect).limit_denominator(1000)
         self._compact = compact
         self._first_time: float | None = None
+        self._yuv: np.ndarray | None = None
         self._last_tick = -1
         self._interval = max(1, round(_TICKS_A_SECOND / fps))
 
@@ -118,7 +119,9 @@ class VideoWriter:
             image = cv2.resize(image, (self._width, self._height))
         if self._width % 2 or self._height % 2:  # Colour is stored for pairs of pixels.
             image = cv2.copyMakeBorder(image, 0, self._height % 2, 0, self._width % 2, cv2.BORDER_REPLICATE)
-        return cv2.cvtColor(image, cv2.COLOR_BGR2YUV_I420)
+        # The encoder copies each picture as it takes it, so one buffer serves them all.
+        self._yuv = cv2.cvtColor(image, cv2.COLOR_BGR2YUV_I420, self._yuv)
+        return self._yuv
 
     def _mux(self, packets: list[av.Packet]) -> None:
         for packet in packets:
