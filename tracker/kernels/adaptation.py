@@ -46,13 +46,12 @@ def note_residuals(
 
 
 @inlined
-def learn(settings: Record, scene: Record, habits: np.ndarray) -> None:
-    """Nudge each habit by this frame's residuals, and faster in the first frames."""
+def learn(settings: Record, habits: np.ndarray) -> None:
+    """Nudge each habit by this frame's residuals."""
     samples = habits[0].samples
     if samples == 0:
         return
     rate = settings.learning_rate * samples / (samples + HALF_RATE_SAMPLES)
-    rate *= 1 + settings.head_start / (scene.frames + 5)
     usual_surprise = settings.usual_surprise * samples
     for axis in range(4):
         habit = habits[axis]

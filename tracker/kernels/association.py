@@ -12,7 +12,7 @@ from tracker.kernels.state import HEIGHT, WIDTH, Engine, Record, X, Y
 
 # Scaling a pair's worth by this ranks it after all ordinary pairs, as a second round of matching would.
 SECOND_ROUND = 1e-4
-CLASS_CHANGE_SECONDS = 0.3  # After a gap this long, a class that a track never had costs the most.
+CLASS_CHANGE_SECONDS = 0.3  # After a gap this long, a first change of class costs the most.
 CLASS_CHANGE_FACTOR = 3.0
 MIN_DEVIATION = 0.03  # in sides: no forecast counts as surer than this
 
@@ -126,23 +126,21 @@ def _doubt(settings: Record, track: Record, detection: Record, missed: float) ->
     if missed > 0:
         doubt += settings.lost_cost * min(missed, 1.0) + settings.lost_weak_cost * weakness
     if detection.label != track.label:
-        strangeness = min(missed / CLASS_CHANGE_SECONDS, 1.0) * (detection.label != track.rival_label)
+        strangeness = min(missed / CLASS_CHANGE_SECONDS, 1.0) * (track.rival_label == track.label)
         doubt += settings.class_cost * (1 + CLASS_CHANGE_FACTOR * strangeness)
     return doubt
 
 
 @inlined
 def _mismatch(settings: Record, ahead: np.ndarray, box: Box) -> float:
-    """The cost of another shape, of another bottom edge (which tells depth), and of distance in deviations."""
+    """The cost of another height, another bottom edge (which tells depth), and distance in deviations."""
     x, y, width, height = centre_and_size(box)
     off_x, off_y, growth = x - ahead[X].position, y - ahead[Y].position, height - ahead[HEIGHT].position
     upright = settings.height_cost * abs(growth) + settings.foot_cost * abs(off_y + growth / 2)
     variance_x = ahead[X].variance + (MIN_DEVIATION * width) ** 2
     variance_y = ahead[Y].variance + (MIN_DEVIATION * height) ** 2
-    return (
-        upright / max(height, ahead[HEIGHT].position)
-        + settings.width_cost * _difference(width, ahead[WIDTH].position)
-        + settings.distance_cost * np.sqrt(off_x**2 / variance_x + off_y**2 / variance_y)
+    return upright / max(height, ahead[HEIGHT].position) + settings.distance_cost * np.sqrt(
+        off_x**2 / variance_x + off_y**2 / variance_y
     )
 
 

@@ -1,4 +1,4 @@
-"""Moves the tracks with the camera: by a matrix from the caller, or by a jolt seen in the boxes themselves."""
+"""Moves the tracks with the camera: by the caller's matrix, or by a jolt seen in the boxes themselves."""
 
 import numpy as np
 
@@ -14,7 +14,7 @@ MAX_WITNESSES = 48  # More add time and no accuracy.
 
 @inlined
 def apply_camera_motion(engine: Engine) -> None:
-    """Map every track through `engine.camera`. Sizes follow its zoom but not its turn, which would inflate them."""
+    """Map every track through `engine.camera`. Sizes follow its zoom only: a turn would inflate them."""
     camera, scene = engine.camera, engine.scene[0]
     zoom = np.sqrt(camera[0, 0] * camera[1, 1] - camera[0, 1] * camera[1, 0])
     for slot in range(scene.tracks):
@@ -70,7 +70,7 @@ def gather_witnesses(engine: Engine) -> int:
 def estimate_jolt(engine: Engine, witnesses: int, axis: int) -> tuple[float, float]:
     """The shift that the witnesses share along an axis, as a length and as a share of their side.
 
-    It is a weighted mean, taken again with outliers weighed down, then shrunk as far as it may be chance.
+    It is a weighted mean, taken again with outliers weighed down, and shrunk if witnesses are few.
     """
     settings = engine.settings[0]
     shift = total = sides = 0.0
@@ -83,10 +83,7 @@ def estimate_jolt(engine: Engine, witnesses: int, axis: int) -> tuple[float, flo
             moment += weight * witness.residual
             sides += weight * witness.side
         shift = moment / total
-    significance = shift * shift * total
-    shift *= (
-        significance / (significance + settings.jolt_doubt) * witnesses / (witnesses + settings.jolt_quorum)
-    )
+    shift *= witnesses / (witnesses + settings.jolt_quorum)
     return shift, abs(shift) * total / sides
 
 

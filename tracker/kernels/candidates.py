@@ -78,7 +78,7 @@ def find_near(index: BoxIndex, box: Box) -> int:
     word, last_word = 0, (np.int64(index.end_bit[right + 1]) - 1) >> 6
     while True:
         if word == grid["wide_words"]:
-            word = max(word, np.int64(index.first_bit[left]) >> 6)
+            word = max(word, int(np.int64(index.first_bit[left]) >> 6))
         if word > last_word:
             return found
         bits = sets[right * words + word, STARTS_X] & sets[left * words + word, ENDS_X]

@@ -5,7 +5,7 @@ import numpy as np
 from tracker.kernels.assignment import UNMATCHED
 from tracker.kernels.candidates import find_near
 from tracker.kernels.compiler import inlined
-from tracker.kernels.overlap import area, box_at, box_iou, intersection
+from tracker.kernels.overlap import box_at, box_iou
 from tracker.kernels.state import Engine, Record
 
 DUPLICATE = -1.0  # the evidence of a second box on an object that has a better one
@@ -19,9 +19,9 @@ def evidence_in_box(engine: Engine, column: int) -> float:
     settings, detection = engine.settings[0], engine.detections[column]
     if not settings.weigh_cues:
         return 0.0
-    box, crowding, inside = box_at(engine.boxes, column), 0.0, 0.0
+    box, crowding = box_at(engine.boxes, column), 0.0
     for candidate in range(find_near(engine.nearby, box)):
-        other = np.int64(engine.nearby.found[candidate])
+        other = engine.nearby.found[candidate]
         if other == column or not _outranks(engine, other, column):
             continue
         other_box, alike = box_at(engine.boxes, other), engine.detections[other].label == detection.label
@@ -29,17 +29,16 @@ def evidence_in_box(engine: Engine, column: int) -> float:
         if overlap > settings.duplicate_overlap and (alike or not settings.separate_classes):
             return DUPLICATE
         if alike:
-            crowding, inside = max(crowding, overlap), max(inside, intersection(box, other_box) / area(box))
-    doubt = settings.crowding_cost * crowding + settings.inside_cost * inside
-    return detection.confidence - settings.neutral_confidence - doubt
+            crowding = max(crowding, overlap)
+    return detection.confidence - settings.neutral_confidence - settings.crowding_cost * crowding
 
 
 @inlined
 def evidence_in_sighting(settings: Record, in_box: float, overlap: float, unseen: float) -> float:
-    """A later sighting also speaks by its `overlap` with the forecast."""
+    """A later sighting speaks less if its `overlap` with the forecast is poor."""
     weight = np.sqrt(max(unseen / FULL_WEIGHT_SECONDS, 0.1))
-    # The less time has passed, the more an overlap was to be expected.
-    return weight * in_box + settings.steadiness * (overlap - settings.usual_overlap) / max(weight, 1.0)
+    shortfall = max(settings.usual_overlap - overlap, 0.0) / max(weight, 1.0)  # Time excuses some of it.
+    return weight * in_box - settings.steadiness * shortfall
 
 
 @inlined
@@ -60,4 +59,5 @@ def _outranks(engine: Engine, column: int, other: int) -> bool:
     holder = engine.graph.columns[column]["row"]
     if holder != UNMATCHED and engine.tracks[holder].id > 0:
         return True
-    return (engine.detections[column].score, other) > (engine.detections[other].score, column)
+    score, other_score = engine.detections[column].score, engine.detections[other].score
+    return score > other_score or (score == other_score and column < other)

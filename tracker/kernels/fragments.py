@@ -10,12 +10,13 @@ from tracker.kernels.compiler import inlined, kernel
 from tracker.kernels.filter import corners, correct, forecast, start
 from tracker.kernels.overlap import box_at
 from tracker.kernels.report import shown_box
-from tracker.kernels.state import HEIGHT, WIDTH, Engine, Record, X, Y, record
+from tracker.kernels.state import HEIGHT, WIDTH, Engine, X, Y, record
 
 END, START = range(2)
 
-# `online` and `reverse` are the fragments that the passes forward and backward in time put after this one.
-FRAGMENT = record("start end", "label online reverse")
+# What may follow a fragment: the one that the `online` pass put after it, the one that the `reverse` pass
+# did, and any from `later` on.
+FRAGMENT = record("start end", "label online reverse later")
 
 MAX_JOINS = 8  # candidates kept for each fragment
 
@@ -45,7 +46,8 @@ def follow_links(links: np.ndarray, heads: np.ndarray, rows: np.ndarray, first_r
 def smooth(engine: Engine, path: Path, tips: np.ndarray, variances: np.ndarray, out: np.ndarray) -> None:
     """Filter each fragment forward, then backward, and weigh the two into out (R, 4) corners.
 
-    `tips` (F, 2, 4) gets the filters at each END and, with time reversed, each START. `variances` is (R, 4) scratch.
+    `tips` (F, 2, 4) gets the filters at each END and, with time reversed, at each START.
+    `variances` (R, 4) is scratch.
     """
     settings, ahead, blend = engine.settings[0], engine.forecasts[0], engine.forecasts[1]
     set_variances(settings, engine.habits)
@@ -86,30 +88,28 @@ def smooth(engine: Engine, path: Path, tips: np.ndarray, variances: np.ndarray, 
 
 
 @kernel
-def join(engine: Engine, fragments: np.ndarray, tips: np.ndarray, later: np.ndarray, graph: Graph) -> None:
-    """Match ends to starts in one assignment. Fragments are ordered by start; `later` is the first after each."""
-    settings, ahead = engine.settings[0], engine.forecasts[0]
-    edges = 0
+def join(engine: Engine, fragments: np.ndarray, tips: np.ndarray, graph: Graph) -> None:
+    """Match the ends of (F,) fragments, ordered by start, to starts in one assignment."""
+    settings, edges = engine.settings[0], 0
     for before in range(len(fragments)):
         fragment, first_edge = fragments[before], edges
         graph.first_edge[before] = edges
-        for after in (fragment.online, fragment.reverse if fragment.reverse != fragment.online else -1):
+        for after, vote in (
+            (fragment.online, settings.online_vote),
+            (fragment.reverse, settings.reverse_vote),
+        ):
             if after >= 0:
-                votes = (after == fragment.online) * settings.online_vote + (
-                    after == fragment.reverse
-                ) * settings.reverse_vote
-                worth = _join_worth(
-                    engine, fragment, fragments[after], tips[before, END], tips[after, START], ahead
+                edges = _offer(
+                    graph, first_edge, edges, after, vote - _join_cost(engine, fragments, tips, before, after)
                 )
-                edges = _offer(graph, first_edge, edges, after, worth + votes)
-        for after in range(later[before], len(fragments)):
-            if fragments[after].start - fragment.end > settings.join_seconds:
+        for after in range(fragment.later, len(fragments)):
+            gap = fragments[after].start - fragment.end
+            if gap > settings.join_seconds:
                 break
-            if _within_reach(tips[before, END], tips[after, START], fragments[after].start - fragment.end):
-                worth = _join_worth(
-                    engine, fragment, fragments[after], tips[before, END], tips[after, START], ahead
+            if _within_reach(tips[before, END], tips[after, START], gap):
+                edges = _offer(
+                    graph, first_edge, edges, after, 1 - _join_cost(engine, fragments, tips, before, after)
                 )
-                edges = _offer(graph, first_edge, edges, after, worth)
     graph.first_edge[len(fragments)] = edges
     solve(graph, len(fragments), len(fragments), 0.0, HUNGARIAN)
 
@@ -144,17 +144,22 @@ def _within_reach(end: np.ndarray, begin: np.ndarray, gap: float) -> bool:
 
 
 @inlined
-def _join_worth(
-    engine: Engine, before: Record, after: Record, end: np.ndarray, begin: np.ndarray, ahead: np.ndarray
-) -> float:
-    """How well one fragment's end, carried over the gap, agrees with another's start in place, pace and size."""
-    settings, gap = engine.settings[0], after.start - before.end
-    if before.label != after.label and settings.separate_classes:
-        return -np.inf
-    forecast(settings, engine.habits, end, ahead, gap, True)
-    cost = settings.join_gap_cost * min(gap, settings.join_seconds) + settings.class_cost * 2 * (
-        before.label != after.label
+def _join_cost(engine: Engine, fragments: np.ndarray, tips: np.ndarray, before: int, after: int) -> float:
+    """How badly an end, carried over the gap, agrees with a start in place, pace and size."""
+    settings, end, begin, ahead = (
+        engine.settings[0],
+        tips[before, END],
+        tips[after, START],
+        engine.forecasts[0],
     )
+    gap, unlike = (
+        fragments[after].start - fragments[before].end,
+        fragments[before].label != fragments[after].label,
+    )
+    if unlike and settings.separate_classes:
+        return np.inf
+    forecast(settings, engine.habits, end, ahead, gap, True)
+    cost = settings.join_gap_cost * min(gap, settings.join_seconds) + settings.class_cost * 2 * unlike
     for axis in (X, Y):
         a, b, side = ahead[axis], begin[axis], (ahead[axis + 2].position + begin[axis + 2].position) / 2
         offset, variance = a.position - b.position, a.variance + b.variance
@@ -167,4 +172,4 @@ def _join_worth(
         cost += settings.join_offset_cost * min(abs(offset) / side, 3.0)
         growth = abs(ahead[axis + 2].position - begin[axis + 2].position) / side
         cost += (settings.join_height_cost if axis == Y else settings.join_width_cost) * growth
-    return 1 - cost
+    return cost

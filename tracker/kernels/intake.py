@@ -3,17 +3,19 @@
 import numpy as np
 
 from tracker.kernels.calibration import Sums, calibrate, faded, with_score
+from tracker.kernels.candidates import BoxIndex, find_near
 from tracker.kernels.compiler import inlined
 from tracker.kernels.overlap import Box, box_at, to_corners
 from tracker.kernels.state import Record
 
 # Why a frame was not tracked. The step returns one of these in place of the report's length.
-NEEDS_ROOM, NEEDS_EDGES, BAD_SHAPE, BAD_TIME, BAD_SCORE, BAD_CLASS, BAD_FORMAT = range(-7, 0)
+NEEDS_ROOM, NEEDS_EDGES, PILE, BAD_SHAPE, BAD_TIME, BAD_SCORE, BAD_CLASS, BAD_FORMAT = range(-8, 0)
 
 # Beyond these, squares of squares overflow or vanish.
 MAX_COORDINATE = 1e12
 MIN_SIDE = 1e-12
 MAX_SECONDS = 1e12
+MAX_NEIGHBOURS = 2**25  # pairs of boxes in one frame that lie on or beside each other
 MAX_SCORE = 1.001  # Leaves room for a detector's rounding.
 
 
@@ -23,7 +25,7 @@ def take_detections(
 ) -> tuple[int, int, Sums]:
     """Rows (N, 4..6) to `detections` and `boxes`. Returns a refusal or 0, and what `accept` needs."""
     count = invalid = inverted = 0
-    sums = scene.score_squares, scene.score_cubes, scene.score_fourths
+    sums = scene.score_squares, scene.score_cubes
     box_format, min_score = settings.box_format, settings.min_score
     for row in range(len(rows)):
         box = to_corners(box_at(rows, row), box_format)
@@ -58,13 +60,24 @@ def take_detections(
 
 
 @inlined
+def is_pile(nearby: BoxIndex, boxes: np.ndarray, count: int) -> bool:
+    """Whether so many boxes lie on each other that comparing them would take seconds."""
+    pairs = 0
+    for box in range(count if count * count > MAX_NEIGHBOURS else 0):
+        pairs += find_near(nearby, box_at(boxes, box))
+        if pairs > MAX_NEIGHBOURS:
+            return True
+    return False
+
+
+@inlined
 def accept(settings: Record, scene: Record, rows: int, invalid: int, sums: Sums) -> None:
     """Count the frame in. This comes last, since a frame that is refused must leave no trace."""
     scene.period = max(scene.time - scene.previous_time if scene.frames else 0.0, 1 / settings.fps)
     scene.frames += 1
     scene.valid_detections += rows - invalid
     scene.invalid_detections += invalid
-    scene.score_squares, scene.score_cubes, scene.score_fourths = faded(sums)
+    scene.score_squares, scene.score_cubes = faded(sums)
 
 
 @inlined

@@ -28,7 +28,7 @@ def is_steady(scene: Record, track: Record) -> bool:
 def lifetime(settings: Record, track: Record) -> float:
     """Seconds that the track may go unseen."""
     if track.id == 0:
-        return settings.tentative_seconds
+        return 0.0
     earned = settings.lost_seconds + PATIENCE * (track.seen - track.still_since - STILL_SECONDS)
     return max(settings.lost_seconds, min(earned, settings.parked_seconds))
 
@@ -50,14 +50,13 @@ def begin(track: Record, scene: Record, detection: Record, box: Box, evidence: f
     track.still_x, track.still_y = (box[0] + box[2]) / 2, (box[1] + box[3]) / 2
     track.label = track.rival_label = detection.label
     track.votes = track.rival_votes = 0.0
-    track.confidence = detection.confidence
 
 
 @inlined
-def note_sighting(settings: Record, track: Record, axes: np.ndarray, detection: Record, now: float) -> None:
+def note_sighting(track: Record, axes: np.ndarray, detection: Record, now: float) -> None:
     track.hits += 1
     track.seen, track.score = now, detection.score
-    track.confidence += settings.confidence_rate * (detection.confidence - track.confidence)
+    track.confidence = detection.confidence
     _vote(track, detection)
     x, y = axes[X].position, axes[Y].position
     if (abs(x - track.still_x) > STILL_SIDES * axes[WIDTH].position) | (

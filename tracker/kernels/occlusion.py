@@ -39,7 +39,7 @@ def follow_whole(wholes: np.ndarray, axes: np.ndarray, unseen: float, age: float
 
 @inlined
 def cut_shares(settings: Record, wholes: np.ndarray, axes: np.ndarray) -> tuple[float, float]:
-    """From 0 to 1, how surely the last box was cut short in x and in y. One that only shrank keeps its shape."""
+    """From 0 to 1, how surely the last box was cut in x and in y. One that only shrank keeps its shape."""
     narrowing = axes[WIDTH].position * wholes[Y].side / (axes[HEIGHT].position * wholes[X].side)
     return (
         min(max((settings.cut_below - narrowing) / CUT_RANGE, 0.0), 1.0),

@@ -24,7 +24,7 @@ def run_frames(
     out: np.ndarray,
     claims: np.ndarray,
 ) -> int:
-    """Track rows (R, 5..7), sorted by frame, into out (R, 9) and claims (R,). Returns 0, or the step's refusal.
+    """Track rows (R, 5..7), sorted by frame, into out (R, 9) and claims (R,). Returns 0 or a refusal.
 
     `times` (F,) and `cameras` (F, 2, 3) are looked up by frame. They, `out` and `claims` may be empty.
     """

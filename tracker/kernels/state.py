@@ -24,17 +24,20 @@ AXIS = record("position velocity variance covariance velocity_variance")
 # The whole object along x or y, of which the box may show only a part. See occlusion.py.
 WHOLE = record("position velocity side")
 
+# Every track has a serial. Its id is 0 until it is confirmed.
 TRACK = record(
     "born seen evidence score confidence votes rival_votes still_since still_x still_y "
     "first_x1 first_y1 first_x2 first_y2",
-    "id serial hits label rival_label residual_signs",  # All tracks have a serial; the id is 0 until confirmed.
+    "id serial hits label rival_label residual_signs",
 )
 
 DETECTION = record("score confidence", "row label serial id")  # The last two are of the track that took it.
 
+# Calls without a timestamp count on from `clock_time` at `clock_frame`. `culprit` is a refused frame's row.
 SCENE = record(
-    "time previous_time period clock_time pan_x pan_y score_squares score_cubes score_fourths",
-    "frames clock_frame tracks serials last_id valid_detections invalid_detections detections camera_moved culprit",
+    "time previous_time period clock_time pan_x pan_y score_squares score_cubes",
+    "frames clock_frame tracks serials last_id valid_detections invalid_detections "
+    "detections camera_moved culprit",
 )
 
 # The footage along one axis: two learnt factors, the variances that follow, and this frame's residuals.

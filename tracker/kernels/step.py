@@ -28,7 +28,9 @@ from tracker.kernels.intake import (
     MAX_SECONDS,
     NEEDS_EDGES,
     NEEDS_ROOM,
+    PILE,
     accept,
+    is_pile,
     take_detections,
 )
 from tracker.kernels.lifecycle import begin, is_overdue, is_stationary, is_steady, lifetime, note_sighting
@@ -64,6 +66,10 @@ def step(engine: Engine, rows: np.ndarray, timestamp: float) -> int:
     if refusal:
         return refusal
 
+    build_index(engine.nearby, engine.boxes, scene.detections)
+    if is_pile(engine.nearby, engine.boxes, scene.detections):
+        return PILE
+
     if scene.camera_moved:
         apply_camera_motion(engine)
         scene.camera_moved = False  # A frame that is tried again with more room must not move twice.
@@ -74,7 +80,7 @@ def step(engine: Engine, rows: np.ndarray, timestamp: float) -> int:
         return NEEDS_EDGES
     reported = _start_tracks(engine, _continue_tracks(engine))
     ended = _end_tracks(engine, reported)
-    learn(settings, scene, engine.habits)
+    learn(settings, engine.habits)
 
     if timestamp != NEXT_FRAME:
         scene.clock_time, scene.clock_frame = now, scene.frames
@@ -115,9 +121,8 @@ def _forecast_all(engine: Engine, last_frame: float, now: float) -> None:
 
 @inlined
 def _match(engine: Engine) -> bool:
-    """Pair tracks with detections, and again if the pairs show that the camera jolted. False if out of edges."""
+    """Pair tracks with detections, and again if the pairs show a camera jolt. False if out of edges."""
     settings, scene = engine.settings[0], engine.scene[0]
-    build_index(engine.nearby, engine.boxes, scene.detections)
     jolt, again = (0.0, 0.0), False
     while True:
         if not (link_by_cues(engine) if settings.weigh_cues else link_by_overlap(engine)):
@@ -160,7 +165,7 @@ def _continue_tracks(engine: Engine) -> int:
         correct(settings, engine.habits, ahead, axes, box, detection.confidence)
         if settings.weigh_cues:
             follow_whole(engine.wholes[slot], axes, unseen, scene.time - track.born)
-        note_sighting(settings, track, axes, detection, scene.time)
+        note_sighting(track, axes, detection, scene.time)
         if track.id == 0:
             confirm_if_proven(settings, scene, track)
         detection.serial, detection.id = track.serial, track.id
@@ -184,13 +189,16 @@ def _lesson_mask(tracks: int) -> int:
 def _start_tracks(engine: Engine, reported: int) -> int:
     """Begin a track on each unmatched detection that may be a new object. Returns the new `reported`."""
     settings, scene = engine.settings[0], engine.scene[0]
-    least_confidence = settings.neutral_confidence + settings.start_evidence
     for column in range(scene.detections):
         detection, taken = engine.detections[column], engine.graph.columns[column]["row"] != UNMATCHED
-        if taken | (detection.score < settings.start_score) | (detection.confidence < least_confidence):
+        if (
+            taken
+            | (detection.score < settings.start_score)
+            | (detection.confidence < settings.neutral_confidence)
+        ):
             continue
         evidence = evidence_in_box(engine, column)
-        if evidence < settings.start_evidence:
+        if evidence < 0:
             continue
         slot, box = scene.tracks, box_at(engine.boxes, column)
         track, axes = engine.tracks[slot], engine.filters[slot]
@@ -198,7 +206,7 @@ def _start_tracks(engine: Engine, reported: int) -> int:
         begin(track, scene, detection, box, evidence)
         start(settings, axes, box, detection.confidence)
         start_whole(engine.wholes[slot], axes)
-        note_sighting(settings, track, axes, detection, scene.time)
+        note_sighting(track, axes, detection, scene.time)
         confirm_if_proven(settings, scene, track)
         detection.serial, detection.id = track.serial, track.id
         if track.id > 0:

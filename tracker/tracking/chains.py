@@ -49,13 +49,15 @@ class Chains(NamedTuple):
 
     def select(self, kept: np.ndarray) -> "Chains":
         """By a mask over `rows`. Chains left empty go, and the rest are ordered anew."""
-        rows, owners = self.rows[kept], self.owners[kept]
-        firsts = np.flatnonzero(np.diff(owners, prepend=NONE))
-        lengths, order = np.diff(firsts, append=len(rows)), np.argsort(rows[firsts])
-        first_row = np.append(0, np.cumsum(lengths[order]))
-        return Chains(
-            rows[np.arange(len(rows)) + np.repeat(firsts[order] - first_row[:-1], lengths[order])], first_row
-        )
+        rows = self.rows[kept]
+        firsts = np.flatnonzero(np.diff(self.owners[kept], prepend=NONE))
+        return Chains(rows, np.append(firsts, len(rows)))._reordered(np.argsort(rows[firsts]))
+
+    def joined(self, successors: np.ndarray) -> "Chains":
+        """Longer chains, given the chain that follows each one, or NONE."""
+        groups = Chains.from_links(np.ascontiguousarray(successors), np.ones(len(successors), bool))
+        rows, first_row = self._reordered(groups.rows)
+        return Chains(rows, first_row[groups.first_row])
 
     def vote(self, classes: np.ndarray, scores: np.ndarray) -> np.ndarray:
         """Each chain's class with the highest sum of scores."""
@@ -66,3 +68,9 @@ class Chains(NamedTuple):
         totals = np.bincount(ballot_of_run, np.add.reduceat(scores[self.rows], runs))
         ranked = ballots[np.lexsort((-totals, ballots // len(names)))]
         return names[ranked[np.unique(ranked // len(names), return_index=True)[1]] % len(names)]
+
+    def _reordered(self, order: np.ndarray) -> "Chains":
+        lengths = np.diff(self.first_row)[order]
+        first_row = np.append(0, np.cumsum(lengths))
+        shifts = np.repeat(self.first_row[order] - first_row[:-1], lengths)
+        return Chains(self.rows[np.arange(len(shifts)) + shifts], first_row)

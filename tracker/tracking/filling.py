@@ -12,7 +12,7 @@ SAME_PLACE_SIDES = 0.15  # A gap of any length is filled if no edge moved furthe
 def fill_gaps(
     engine: Engine, recording: Recording, pans: np.ndarray, rows: np.ndarray, times: np.ndarray
 ) -> np.ndarray:
-    """The rows to add to (R, 9) rows ordered by track and frame. `pans` (N, 4) go with the recording's rows."""
+    """What to add to (R, 9) rows ordered by track and frame. `pans` (N, 4) go with the recording's rows."""
     missing = np.diff(rows[:, 0]).astype(np.int64) - 1
     gaps = np.flatnonzero((np.diff(rows[:, 5]) == 0) & (missing > 0) & (missing <= MAX_GAP_FRAMES))
     gaps = gaps[_are_safe(engine, rows[gaps, 1:5], rows[gaps + 1, 1:5], times[gaps + 1] - times[gaps])]

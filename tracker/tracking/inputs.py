@@ -36,7 +36,8 @@ def detection_rows(detections: Any, box_format: int = XYXY) -> np.ndarray:
 def shape_error(shape: tuple[int, ...]) -> InputError:
     cure = "wrap a single box in a list, and give [] for none" if len(shape) < 2 else "give one row per box"
     return InputError(
-        f"detections must have shape (N, 4), (N, 5) or (N, 6), x1, y1, x2, y2[, score[, class]], not {shape}; {cure}"
+        f"detections must have shape (N, 4), (N, 5) or (N, 6), x1, y1, x2, y2[, score[, class]], "
+        f"not {shape}; {cure}"
     )
 
 

@@ -1,7 +1,8 @@
 """Refines a recording's tracks with hindsight.
 
 The engine runs forward and backward in time. Where both passes link the same boxes, those form a fragment.
-One assignment joins the fragments into tracks, which are then smoothed, rid of blips, and filled in.
+One assignment settles what the passes disagree on. After blips are dropped, a second joins tracks across
+long gaps. Then each track is smoothed, given one class, and filled in.
 """
 
 from typing import NamedTuple
@@ -49,13 +50,13 @@ def refine(recording: Recording, online: Pass) -> Refined:
     if not used.any():
         return nothing
 
-    agreed = np.where(online_links == reverse_links, online_links, NONE)
-    links = _joined(engine, seen, agreed, used, online_links, reverse_links)
-    tracks = Chains.from_links(links, used)
+    fragments = Chains.from_links(np.where(online_links == reverse_links, online_links, NONE), used)
+    tracks = _joined(engine, seen, fragments, (online_links, reverse_links))
+    tracks = _without_weak_tips(engine, seen, tracks)
     tracks = tracks.select(_are_real(engine, seen, tracks, (forward > 0) & (backward > 0))[tracks.owners])
-    tracks = _without_weak_boxes(engine, seen, tracks)
     if not len(tracks.rows):
         return nothing
+    tracks = _joined(engine, seen, tracks)
 
     rows, ids = tracks.rows, tracks.owners + 1
     result = np.empty((len(rows), 9))
@@ -117,44 +118,37 @@ def _smoothed(engine: Engine, seen: Sightings, chains: Chains) -> tuple[np.ndarr
 
 
 def _joined(
-    engine: Engine,
-    seen: Sightings,
-    agreed: np.ndarray,
-    used: np.ndarray,
-    online_links: np.ndarray,
-    reverse_links: np.ndarray,
-) -> np.ndarray:
-    """The agreed links, and the best ones between the fragments that they leave."""
-    pieces = Chains.from_links(agreed, used)
+    engine: Engine, seen: Sightings, pieces: Chains, proposals: tuple[np.ndarray, ...] = ()
+) -> Chains:
+    """Join pieces by the links that the two passes propose or, without those, with any piece that fits."""
     heads, tails, count = pieces.heads, pieces.tails, len(pieces.heads)
     fragments = np.zeros(count, FRAGMENT)
     fragments["start"], fragments["end"] = seen.times[heads], seen.times[tails]
     fragments["label"] = pieces.vote(seen.classes, seen.scores)
-    for name, links in (("online", online_links), ("reverse", reverse_links)):
+    fragments["online"] = fragments["reverse"] = NONE
+    for name, links in zip(("online", "reverse"), proposals, strict=False):
         fragments[name] = np.where(links[tails] == NONE, NONE, np.searchsorted(heads, links[tails]))
-    later = np.searchsorted(seen.frames[heads], seen.frames[tails], side="right")
+    fragments["later"] = (
+        count if proposals else np.searchsorted(seen.frames[heads], seen.frames[tails], "right")
+    )
     graph = new_graph(count, count, MAX_JOINS * count)
-    join(engine, fragments, _smoothed(engine, seen, pieces)[1], later, graph)
-    links, successors = agreed.copy(), graph.rows["column"]
-    links[tails] = np.where(successors == NONE, NONE, heads[successors])
-    return links
+    join(engine, fragments, _smoothed(engine, seen, pieces)[1], graph)
+    return pieces.joined(graph.rows["column"])
 
 
-def _without_weak_boxes(engine: Engine, seen: Sightings, tracks: Chains) -> Chains:
-    """A track runs from its first clear box to its last. In between, a line is better than the weakest boxes."""
+def _without_weak_tips(engine: Engine, seen: Sightings, tracks: Chains) -> Chains:
+    """A track runs from its first clear box to its last."""
     settings, confidences, owners = engine.settings[0], seen.confidences[tracks.rows], tracks.owners
     clear_so_far = np.append(0, np.cumsum(confidences >= settings.tip_confidence))
     at_start, at_end = clear_so_far[tracks.first_row[:-1]][owners], clear_so_far[tracks.first_row[1:]][owners]
-    between_tips = (clear_so_far[1:] > at_start) & (clear_so_far[:-1] < at_end)
-    return tracks.select(between_tips & (confidences >= settings.keep_confidence))
+    return tracks.select((clear_so_far[1:] > at_start) & (clear_so_far[:-1] < at_end))
 
 
 def _are_real(engine: Engine, seen: Sightings, tracks: Chains, in_both_passes: np.ndarray) -> np.ndarray:
-    """A blip is brief, faint, or known to one pass only. A track cut short by the recording's ends may be brief."""
+    """A blip is faint, known to one pass only, or brief beside the recording."""
     settings, first_row = engine.settings[0], tracks.first_row[:-1]
     hits = np.diff(tracks.first_row)
     period = np.ptp(seen.times) / max(np.ptp(seen.frames), 1)
-    cut_short = (seen.frames[tracks.heads] == seen.frames[0]) | (seen.frames[tracks.tails] == seen.frames[-1])
-    lasting = cut_short | (hits * period >= settings.blip_seconds)
+    lasting = hits * period >= min(settings.blip_seconds, np.ptp(seen.times) / 2)
     clear = np.add.reduceat(seen.confidences[tracks.rows], first_row) >= settings.blip_confidence * hits
     return lasting & clear & np.logical_or.reduceat(in_both_passes[tracks.rows], first_row)

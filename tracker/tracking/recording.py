@@ -84,7 +84,7 @@ def _sorted_rows(rows: ArrayLike) -> np.ndarray:
         )
     if (frames[1:] < frames[:-1]).any():
         table = table[np.argsort(frames, kind="stable")]
-    return np.require(table, requirements="CAW")
+    return np.require(table, requirements=["C", "A", "W"])
 
 
 def _per_frame(values: np.ndarray, ndim: int, table: np.ndarray, name: str) -> np.ndarray:
@@ -93,4 +93,4 @@ def _per_frame(values: np.ndarray, ndim: int, table: np.ndarray, name: str) -> n
         raise InputError(
             f"{name} needs one entry for each frame from 0 to {last_frame}, not shape {values.shape}"
         )
-    return np.require(values[: last_frame + 1], requirements="CAW")
+    return np.require(values[: last_frame + 1], requirements=["C", "A", "W"])

@@ -10,7 +10,7 @@ from tracker.kernels.state import Engine, resized
 from tracker.tracking.inputs import shape_error
 
 MAX_DETECTIONS = 100_000  # in one frame
-MAX_TRACKS = 1_000_000  # alive at once, lost ones included
+MAX_TRACKS = 300_000  # alive at once, lost ones included
 MAX_PAIRS = 2**22  # of a track and a box that could continue it
 
 
@@ -47,32 +47,25 @@ def _error(engine: Engine, refusal: int, rows: np.ndarray, timestamp: float) -> 
         case intake.BAD_TIME:
             return time_error(timestamp, scene.time)
         case intake.BAD_SCORE:
-            message = (
-                f"detection {scene.culprit} has score {rows[scene.culprit, 4]:g}, but scores must be from 0 to 1; "
-                "divide percentages by 100, and pass logits through a sigmoid"
-            )
+            cause = f"detection {scene.culprit} has score {rows[scene.culprit, 4]:g}, not one from 0 to 1"
+            cure = "divide percentages by 100, and pass logits through a sigmoid"
         case intake.BAD_CLASS:
-            message = (
-                f"detection {scene.culprit} has class {rows[scene.culprit, 5]:g}, but classes must be whole numbers; "
-                "order the columns x1, y1, x2, y2, score, class"
-            )
+            cause = f"detection {scene.culprit} has class {rows[scene.culprit, 5]:g}, not a whole number"
+            cure = "order the columns x1, y1, x2, y2, score, class"
         case intake.BAD_FORMAT:
-            message = (
-                'most boxes end before they start; if they are x, y, w, h, set box_format="xywh" or "cxcywh"'
-            )
-        case intake.NEEDS_EDGES:
-            message = f"over {MAX_PAIRS:,} pairs of a track and a box overlap; thin the detections with nms"
+            cause = "most boxes end before they start"
+            cure = 'if they are x, y, w, h, set box_format="xywh" or "cxcywh"'
+        case intake.NEEDS_EDGES | intake.PILE:
+            cause, cure = f"over the limit of {MAX_PAIRS:,} pairs of boxes overlap", "thin them with nms"
         case _:
-            message = (
-                f"{len(rows):,} boxes and {scene.tracks:,} tracks are over the limit of {MAX_DETECTIONS:,} boxes "
-                f"a frame and {MAX_TRACKS:,} tracks; thin the detections with nms or a score threshold"
-            )
-    return InputError(message)
+            cause = f"over the limit of {MAX_DETECTIONS:,} boxes a frame or {MAX_TRACKS:,} tracks at once"
+            cure = "thin the detections with nms or a score threshold"
+    return InputError(f"{cause}; {cure}")
 
 
 def time_error(timestamp: float, latest: float) -> InputError:
     if abs(timestamp) < intake.MAX_SECONDS:
         return InputError(
-            f"timestamp {timestamp} goes backwards from {latest}; give frames in order, or reset() for a new video"
+            f"timestamp {timestamp} goes backwards from {latest}; keep frames in order, or reset()"
         )
     return InputError(f"timestamp {timestamp} is not a finite number of seconds under {intake.MAX_SECONDS:g}")

@@ -12,13 +12,13 @@ DAY = 86_400
 
 NUMBERS = {
     "fps": Range(30, 1e-5, 1e6),
-    "lost_seconds": Range(1.82, 0, DAY),
+    "lost_seconds": Range(1.63, 0, DAY),
     "parked_seconds": Range(30, 0, DAY),
     "min_score": Range(0, 0, 1),
     "start_score": Range(0, 0, 1),
     "confirm_hits": Range(2, 1, 1000),
     "min_overlap": Range(0.05, 0, 1),
-    "smoothing": Range(0.466, 0, 1),
+    "smoothing": Range(0.503, 0, 1),
 }
 SWITCHES = {"separate_classes": False, "relative_scores": True}
 # In the order of the kernels' codes.
@@ -34,14 +34,12 @@ _CLASSIC = {
     "min_score": 0.3,
     "min_overlap": 0.3,
 }
-# Overlap alone, with nothing learnt, on the filter of the ByteTrack paper with its frames turned into seconds.
+# Overlap alone, with nothing learnt, on ByteTrack's filter with its frames turned into seconds.
 _CLASSIC_WEIGHTS = {
     **dict.fromkeys(
         ("weigh_cues", "learning_rate", "follow_jolts", "leap_sides", "weak_box_noise", "speed_push"), 0
     ),
-    **dict.fromkeys(
-        ("neutral_confidence", "start_evidence", "confirm_evidence", "opening_score", "tentative_seconds"), 0
-    ),
+    **dict.fromkeys(("neutral_confidence", "confirm_evidence", "opening_score"), 0),
     **{f"noise_{axis}": 0.05 for axis in _AXES},
     **{f"drift_{axis}": 0.27 for axis in _AXES},
     **{f"push_{axis}": 1.03 for axis in _AXES},
@@ -75,7 +73,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "lost_seconds": 0,
         "confirm_hits": 1,
         "smoothing": 0,
-        "weights": {  # A filter that believes each box fully and never gains a velocity holds just the last box.
+        "weights": {  # A filter that believes each box and never gains a velocity holds the last box.
             **_CLASSIC_WEIGHTS,
             **{f"noise_{axis}": 1e-6 for axis in _AXES},
             **{f"push_{axis}": 0 for axis in _AXES},

@@ -35,6 +35,10 @@ class Tracker:
     Any other setting in docs/reference.md may follow by keyword.
     """
 
+    _settings: dict[str, Any]
+    _engine: Engine
+    _lock: threading.Lock
+
     def __init__(
         self, preset: str = "default", fps: float = 30, matcher: str = "hungarian", **settings: Any
     ) -> None:
