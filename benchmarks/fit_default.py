@@ -24,28 +24,30 @@ RANGES = {"smoothing": NUMBERS["smoothing"], "lost_seconds": NUMBERS["lost_secon
 FIXED = {"follow_jolts", "weigh_cues", "weak_score", "weak_overlap", "score_fusion", "tentative_cost"}
 FIXED |= {"class_cost", "cut_below", "leap_sides", "max_smoothing"}
 OFFLINE = [
-    name
-    for name in WEIGHTS
-    if name.startswith(("join_", "blip_", "fill_", "tip_", "keep_")) or name.endswith("_vote")
+    name for name in WEIGHTS if name.startswith(("join_", "blip_", "fill_", "tip_")) or name.endswith("_vote")
 ]
 # One unit of the search is this step for these, and a factor of 1.65 for the rest.
-STEPS = dict.fromkeys(
-    ("sure_score", "score_headroom", "duplicate_overlap", "neutral_confidence", "start_evidence"), 0.05
-)
+STEPS = dict.fromkeys(("sure_score", "score_headroom", "duplicate_overlap", "neutral_confidence"), 0.05)
 STEPS |= dict.fromkeys(
     ("opening_score", "leap_confidence", "usual_overlap", "allowance", "confirm_evidence"), 0.08
 )
+STEPS |= {"blip_confidence": 0.06, "tip_confidence": 0.1}
 STEPS |= dict.fromkeys(("smoothing", "centre_persistence", "size_persistence"), 0.15)
 LIMITS = {
     "sure_score": (0.76, 0.85),
     "min_confidence": (0.04, 0.3),
     "opening_score": (0.65, 0.75),
     "lost_seconds": (1.2, 2.2),
+    "usual_overlap": (0.4, 0.85),
+    "join_seconds": (2.5, 5),
+    "blip_seconds": (0.2, 0.3),
+    "join_gap_cost": (0, 0.2),
+    "fill_seconds": (0, 4),
     "leap_confidence": (0.3, 0.85),
 }
 # What each real set should reach. A shortfall counts double.
 AIMS = dict(zip(footage.REAL, (71.5, 70, 80, 58, 83, 42), strict=True))
-SHARES = dict(zip(footage.REAL, (7, 2.5, 2.5, 2.5, 4, 1.5), strict=True))
+SHARES = dict(zip(footage.REAL, (8, 2, 4, 2.5, 4, 1.5), strict=True))
 SHARES |= {"traffic, weak detector": 2, "traffic, 3 fps": 1.5, "traffic, 25 fps": 1.5}
 OTHER_SHARE = 0.8
 
@@ -97,7 +99,7 @@ def merit(sets: dict, clips: list[tuple[np.ndarray, int]], settings: dict) -> fl
         scores = sum(
             (scorer.score(track_sequence(c.detections, c.fps, **settings)) for c, scorer in scored), Scores()
         )
-        shortfall = max(AIMS.get(name, 0) - scores.hota, 0)
+        shortfall = max(AIMS.get(name, 0) + 2 * settings["offline"] - scores.hota, 0)
         total += SHARES.get(name, OTHER_SHARE) * (
             scores.hota - shortfall + 0.12 * (scores.mota + scores.idf1)
         )

@@ -1,36 +1,98 @@
-"""Real-time multi-object tracking."""
+"""Real-time multi-object tracking.
+
+from tracker import Tracker
+
+tracker = Tracker(fps=30)
+for frame in video:
+    tracks = tracker.update(detect(frame))  # rows of x1, y1, x2, y2, score, class
+    print(tracks.ids, tracks.boxes)
+"""
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from tracker.annotation import annotate
+    from tracker.boxes.assignment import assign
+    from tracker.boxes.conversion import convert_boxes
+    from tracker.boxes.overlap import iou, iou_matrix
+    from tracker.boxes.suppression import nms
+    from tracker.detectors.choice import load_detector
+    from tracker.detectors.motion import MotionDetector
+    from tracker.errors import InputError, TrackerError
+    from tracker.evaluation import evaluate, evaluate_detections
+    from tracker.evaluation.tuning import tune
+    from tracker.formats.detections import read_detections
+    from tracker.formats.tracks import write_tracks
+    from tracker.pipeline import Pipeline
+    from tracker.run.job import track_video
+    from tracker.tracking.sequence import refine_sequence, track_sequence
+    from tracker.tracking.tracker import Tracker
+    from tracker.tracking.tracks import Tracks
+    from tracker.video.camera_motion import CameraMotionEstimator
+    from tracker.video.drawing import Painter
+    from tracker.video.reader import open_video
+    from tracker.video.writer import VideoWriter
 
 # Names load on first use, so that `tracker --help` needs no Numba and `Tracker` no OpenCV.
 _HOMES = {
-    "InputError": "errors",
-    "TrackerError": "errors",
-    "Tracker": "tracking.tracker",
-    "Tracks": "tracking.tracks",
-    "track_sequence": "tracking.sequence",
+    "annotate": "annotation",
     "assign": "boxes.assignment",
     "convert_boxes": "boxes.conversion",
     "iou": "boxes.overlap",
     "iou_matrix": "boxes.overlap",
     "nms": "boxes.suppression",
-    "refine_sequence": "tracking.sequence",
-    "open_video": "video.reader",
-    "VideoWriter": "video.writer",
-    "Painter": "video.drawing",
-    "CameraMotionEstimator": "video.camera_motion",
-    "MotionDetector": "detectors.motion",
     "load_detector": "detectors.choice",
-    "read_detections": "formats.detections",
-    "write_tracks": "formats.tracks",
+    "MotionDetector": "detectors.motion",
+    "InputError": "errors",
+    "TrackerError": "errors",
     "evaluate": "evaluation",
     "evaluate_detections": "evaluation",
     "tune": "evaluation.tuning",
+    "read_detections": "formats.detections",
+    "write_tracks": "formats.tracks",
     "Pipeline": "pipeline",
     "track_video": "run.job",
-    "annotate": "annotation",
+    "track_sequence": "tracking.sequence",
+    "refine_sequence": "tracking.sequence",
+    "Tracker": "tracking.tracker",
+    "Tracks": "tracking.tracks",
+    "CameraMotionEstimator": "video.camera_motion",
+    "Painter": "video.drawing",
+    "open_video": "video.reader",
+    "VideoWriter": "video.writer",
 }
+__all__ = [
+    "CameraMotionEstimator",
+    "InputError",
+    "MotionDetector",
+    "Painter",
+    "Pipeline",
+    "Tracker",
+    "TrackerError",
+    "Tracks",
+    "VideoWriter",
+    "annotate",
+    "assign",
+    "convert_boxes",
+    "evaluate",
+    "evaluate_detections",
+    "iou",
+    "iou_matrix",
+    "load_detector",
+    "nms",
+    "open_video",
+    "read_detections",
+    "refine_sequence",
+    "track_sequence",
+    "track_video",
+    "tune",
+    "write_tracks",
+]
+
+
+def __dir__() -> list[str]:
+    return __all__
 
 
 def __getattr__(name: str) -> Any:

@@ -1,5 +1,7 @@
 """The `tracker` command. Each command imports its machinery when it runs, so `--help` is instant."""
 
+import atexit
+import gc
 import os
 import sys
 import warnings
@@ -33,6 +35,10 @@ for name in ("run", "live", "annotate", "watch", "counts", "eval", "tune"):
 
 
 def main() -> None:
+    # Numba's imports make a great many lasting objects. Collecting among them costs half a second a run.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     warnings.formatwarning = lambda message, *_, **__: f"{message}\n"
     try:
         sys.exit(app(sys.argv[1:] or ["--help"], prog_name="tracker", standalone_mode=False))

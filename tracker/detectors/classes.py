@@ -4,9 +4,9 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
+from tracker.boxes.detections import detection_rows, shape_error
 from tracker.detectors.protocol import Detector, class_names_of
 from tracker.errors import InputError, unknown
-from tracker.tracking.inputs import detection_rows, shape_error
 
 Classes = str | int | Iterable[str | int] | None
 

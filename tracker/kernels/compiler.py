@@ -61,7 +61,10 @@ class _SourceCache(FunctionCache):
         return super()._index_key(signature, codegen), bool(numba.config.BOUNDSCHECK)
 
     def load_overload(self, signature: object, context: object) -> object:
-        compiled = super().load_overload(signature, context)
+        compiled = None
+        # Numba's own method first imports all its implementations, which only a compile needs.
+        with self._guard_against_spurious_io_errors():
+            compiled = self._load_overload(signature, context)
         if compiled is None:
             _announce("This takes some seconds, on first use only.")
         return compiled

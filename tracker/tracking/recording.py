@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from tracker.boxes.detections import as_numbers
 from tracker.errors import InputError
 from tracker.kernels.sequence import CLAIM, CURSOR, run_frames
 from tracker.kernels.state import Engine, new_engine
-from tracker.tracking.inputs import as_numbers, camera_matrices
+from tracker.tracking.camera_motion import camera_matrices
 from tracker.tracking.refusals import make_room
 
 MAX_FRAME = 2**31 - 1

@@ -4,10 +4,10 @@ import warnings
 
 import numpy as np
 
+from tracker.boxes.detections import shape_error
 from tracker.errors import InputError
 from tracker.kernels import intake
 from tracker.kernels.state import Engine, resized
-from tracker.tracking.inputs import shape_error
 
 MAX_DETECTIONS = 100_000  # in one frame
 MAX_TRACKS = 300_000  # alive at once, lost ones included

@@ -12,6 +12,7 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from tracker.boxes.detections import detection_rows
 from tracker.errors import InputError
 from tracker.files import StrPath, replacing
 from tracker.kernels.compiler import bind
@@ -20,7 +21,7 @@ from tracker.kernels.overlap import BOX_FORMATS
 from tracker.kernels.state import Engine, new_engine
 from tracker.kernels.step import HAS_NEW_INVALID, NEXT_FRAME, report_forecasts, step
 from tracker.tracking import storage
-from tracker.tracking.inputs import camera_matrices, detection_rows
+from tracker.tracking.camera_motion import camera_matrices
 from tracker.tracking.refusals import make_room, time_error, warn_of_invalid
 from tracker.tracking.settings import pack, resolve
 from tracker.tracking.tracks import Tracks

@@ -1,15 +1,13 @@
-"""Brings what callers pass to the one form that the kernels take."""
+"""Brings detections, in whatever form a caller or a detector gives them, to rows of float64."""
 
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from tracker.errors import InputError
 from tracker.kernels.overlap import XYXY, from_corners
 
 NO_ROWS = np.empty((0, 6))
-MAX_ZOOM = 100.0
 
 
 def as_numbers(values: Any, what: str) -> np.ndarray:
@@ -39,21 +37,6 @@ def shape_error(shape: tuple[int, ...]) -> InputError:
         f"detections must have shape (N, 4), (N, 5) or (N, 6), x1, y1, x2, y2[, score[, class]], "
         f"not {shape}; {cure}"
     )
-
-
-def camera_matrices(motion: ArrayLike, ndim: int) -> np.ndarray:
-    """Checked 2x3 affine maps: one if `ndim` is 2, one per frame if it is 3."""
-    matrices = as_numbers(motion, "camera_motion")
-    if matrices.ndim != ndim or matrices.shape[-2:] != (2, 3):
-        raise InputError(f"camera_motion must be a 2x3 matrix per frame, not of shape {matrices.shape}")
-    with np.errstate(all="ignore"):
-        areas = matrices[..., 0, 0] * matrices[..., 1, 1] - matrices[..., 0, 1] * matrices[..., 1, 0]
-    if not (np.isfinite(matrices).all() and ((areas > MAX_ZOOM**-2) & (areas < MAX_ZOOM**2)).all()):
-        raise InputError(
-            "camera_motion must be finite and neither flatten nor mirror the picture; "
-            "for no motion pass None or [[1, 0, 0], [0, 1, 0]]"
-        )
-    return np.ascontiguousarray(matrices)
 
 
 def _rows_of_object(detections: Any, box_format: int) -> np.ndarray:
