@@ -16,6 +16,7 @@ from tracker.annotation import annotate
 from tracker.annotation.clips import find_clips
 from tracker.annotation.options import FORMATS
 from tracker.errors import InputError
+from tracker.formats.sequences import read_sequences
 
 RAY_HEAD = """
 import ray
@@ -104,6 +105,13 @@ def test_a_cluster_that_does_not_answer_is_refused_at_once(clips, tmp_path):
         annotate(clips, tmp_path, ray=f"127.0.0.1:{free_port()}")
 
 
+@pytest.mark.parametrize("address", ["local", "auto", "ray://", "ray://head", ":6379", "head:"])
+def test_only_a_host_and_port_reach_ray(clips, tmp_path, monkeypatch, address):
+    monkeypatch.setitem(sys.modules, "ray", None)  # Importing it would be another error.
+    with pytest.raises(InputError, match="takes the HOST:PORT of a running cluster"):
+        annotate(clips, tmp_path, ray=address)
+
+
 def test_a_worker_that_dies_loses_only_its_own_clip(clips, tmp_path):
     (tmp_path / "fatal.py").write_text(
         "import os\ndef find(image): return os._exit(9) if image[:, 12].any() else []"
@@ -140,6 +148,56 @@ def test_each_clip_takes_its_own_file_from_a_folder_of_detections(clips, tmp_pat
         annotate(tmp_path, tmp_path / "out", detections=tmp_path / "one.txt")
     with pytest.raises(InputError, match="2 clips would take the detections named clip"):
         annotate([clips / "east", clips / "west"], tmp_path / "out", detections=tmp_path)
+
+
+def write_detections(path, *classes):
+    rows = [
+        f"{frame},{50 * place},10,{50 * place + 30},50,0.9,{name}\n"
+        for frame in range(1, 31)
+        for place, name in enumerate(classes)
+    ]
+    path.write_text("frame,x1,y1,x2,y2,score,class\n" + "".join(rows))
+
+
+@pytest.mark.parametrize("classes", [None, "person,car"])
+def test_a_class_has_one_number_in_a_batch_though_a_file_lacks_some(clips, tmp_path, classes):
+    for name, present in {"both": ("car", "person"), "none": (), "walker": ("Person",)}.items():
+        shutil.copy(clips / "east/clip.mp4", tmp_path / f"{name}.mp4")
+        write_detections(tmp_path / f"{name}.csv", *present)
+    outcomes = annotate(
+        tmp_path, tmp_path / "out", "yolo", detections=tmp_path, classes=classes, review=False
+    )
+    assert [outcome.error for outcome in outcomes] == [None] * 3
+    for outcome, numbers in zip(outcomes, (["0", "1"], [], ["1"]), strict=True):
+        assert (outcome.folder / "data.yaml").read_text().endswith("0: car\n  1: person\n")
+        lines = (outcome.folder / "labels/frame_000010.txt").read_text().splitlines()
+        assert sorted(line.split()[0] for line in lines) == numbers
+
+
+@pytest.mark.parametrize("name", ["det/det.txt", "mot.txt"])
+def test_an_export_never_replaces_the_detections_that_it_is_made_from(clips, tmp_path, name):
+    write_detections(tmp_path / "boxes.csv", "car", "person")
+    job = clips / "east", tmp_path / "out", ["cvat", "mot"]
+    (first,) = annotate(*job, detections=tmp_path / "boxes.csv", review=False)
+    before = contents(first.folder)
+    (second,) = annotate(*job, detections=first.folder / name, classes="0", review=False)
+    assert "is also an input" in second.error
+    assert contents(first.folder) == before
+
+
+def test_linked_folders_are_searched_once(clips, tmp_path):
+    (tmp_path / "card").symlink_to(clips / "east")
+    (tmp_path / "circle").symlink_to(tmp_path)
+    assert [clip.name for clip in find_clips([tmp_path], tmp_path / "out")] == ["card/clip"]
+
+
+def test_tuning_takes_the_corrected_clips_of_a_batch(clips, tmp_path, caplog):
+    east, _ = annotate([clips / "east", clips / "west"], tmp_path, detector=FIND_BLOCK, review=False)
+    with pytest.raises(InputError, match="cannot tell the truth"):
+        read_sequences(tmp_path)
+    shutil.copy(east.folder / "cvat.xml", east.folder / "gt")
+    assert [sequence.folder for sequence in read_sequences(tmp_path)] == [east.folder]
+    assert "1 of 2 sequences have nothing in gt/" in caplog.text
 
 
 def test_no_two_clips_share_a_folder_in_one_run_or_across_runs(tmp_path):

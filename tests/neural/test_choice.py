@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from tracker.detectors.choice import keep_classes, load_detector, pin_detector
+from tracker.detectors.choice import detector_files, keep_classes, load_detector, pin_detector
 from tracker.detectors.motion import MotionDetector
 from tracker.errors import InputError
 
@@ -82,3 +82,7 @@ def test_a_pinned_name_works_from_any_folder(script, monkeypatch):
 def test_a_wrong_name_is_one_line_with_the_cure(name, message):
     with pytest.raises(InputError, match=message):
         load_detector(name)
+
+
+def test_kept_detections_depend_on_every_file_of_the_motion_detector():
+    assert {"__init__.py", "background.py", "steadier.py"} <= {file.name for file in detector_files("motion")}

@@ -1,14 +1,15 @@
 """`annotate`: a batch of clips, from their names to their outcomes."""
 
 import os
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from tracker.annotation.clips import Clip, find_clips
 from tracker.annotation.job import Outcome, run_job
 from tracker.annotation.options import DEFAULT_TOLERANCE, Options
+from tracker.annotation.supplied import check_a_file_each, shared_class_names
 from tracker.annotation.workers import local_processes, ray_cluster, run_jobs
 from tracker.detectors.choice import detector_kind, pin_detector
 from tracker.errors import InputError
@@ -57,8 +58,9 @@ def annotate(
     if jobs is not None and jobs < 1:
         raise InputError(f"jobs is {jobs}; give 1 or more")
     clips = find_clips([sources] if isinstance(sources, str | os.PathLike) else sources, folder)
-    if options.settings.detections:
-        _check_a_file_each(clips, options.settings.detections)
+    if (detections := options.settings.detections) and len(clips) > 1:
+        check_a_file_each(clips, detections)
+        options = replace(options, class_names=shared_class_names(clips, detections))
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -81,18 +83,6 @@ def _pinned(settings: RunSettings) -> RunSettings:
     return settings.model_copy(
         update={"detector": detector, "detections": detections and detections.absolute()}
     )
-
-
-def _check_a_file_each(clips: list[Clip], detections: Path) -> None:
-    if len(clips) > 1 and not detections.is_dir():
-        raise InputError(
-            f"{detections} can fit only one of {len(clips)} clips; give a folder with a file for each"
-        )
-    for name, count in Counter(clip.name for clip in clips).items():
-        if count > 1:
-            raise InputError(
-                f"{count} clips would take the detections named {name}; annotate them one by one"
-            )
 
 
 def _run(

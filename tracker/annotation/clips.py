@@ -1,6 +1,7 @@
 """Finding the clips of a batch, and giving each a folder that no other clip has."""
 
 import hashlib
+import logging
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -64,11 +65,20 @@ def _clips_in(root: Path) -> list[Path]:
 
 
 def _files_in(root: Path, suffixes: frozenset[str]) -> Iterator[Path]:
-    for folder, subfolders, files in os.walk(root):
-        subfolders[:] = [] if OWNER_FILE in files else sorted(name for name in subfolders if name[0] != ".")
-        for name in () if OWNER_FILE in files else sorted(files):
+    seen: set[Path] = set()  # Links may lead in a circle.
+    for folder, subfolders, files in os.walk(root, onerror=_warn_unreadable, followlinks=True):
+        if OWNER_FILE in files or Path(folder).resolve() in seen:
+            subfolders.clear()
+            continue
+        seen.add(Path(folder).resolve())
+        subfolders[:] = sorted(name for name in subfolders if name[0] != ".")
+        for name in sorted(files):
             if name[0] != "." and Path(name).suffix.lower() in suffixes:
                 yield Path(folder, name)
+
+
+def _warn_unreadable(error: OSError) -> None:
+    logging.getLogger("tracker").warning("%s is not searched: %s.", error.filename, error.strerror)
 
 
 def _folder_names(path: Path, stem: str) -> list[str]:

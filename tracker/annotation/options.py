@@ -1,6 +1,6 @@
 """What a batch is asked to do."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from tracker.errors import InputError, unknown
@@ -21,6 +21,7 @@ class Options:
     images: bool
     redetect: bool
     document_root: Path | None
+    class_names: dict[int, str] = field(default_factory=dict)  # Of a batch's detections files, together.
 
     def __post_init__(self) -> None:
         for name in self.formats or [""]:

@@ -16,6 +16,7 @@ from tracker.annotation.options import Options
 from tracker.annotation.tracks import ClipTracks, Progress
 from tracker.detectors.classes import class_numbers
 from tracker.errors import InputError
+from tracker.files import check_distinct
 from tracker.formats.exports.annotations import Annotations, assign_labels, write_text
 from tracker.formats.exports.coco import write_coco
 from tracker.formats.exports.cvat import write_cvat_labels, write_cvat_mot, write_cvat_xml
@@ -23,6 +24,7 @@ from tracker.formats.exports.label_studio import write_label_studio, write_label
 from tracker.formats.exports.sequence import write_sequence
 from tracker.formats.exports.yolo import write_yolo
 from tracker.formats.keyframes import BOX, CLASS, reduce_to_keyframes
+from tracker.formats.sequences import DETECTIONS_FILE
 from tracker.formats.tracks import write_tracks
 from tracker.video.reader import Video
 
@@ -63,6 +65,8 @@ class Outputs:
             "yolo": lambda: write_yolo(folder, annotations),
             "mot": lambda: write_tracks(folder / "mot.txt", annotations.rows, annotations.fps),
         }
+        tables = {"cvat": folder / DETECTIONS_FILE, "mot": folder / "mot.txt"}
+        check_distinct([self._tracks.detections_file], map(tables.get, self._options.formats))
         for name in self._options.formats:
             exporters[name]()
         write_doubts(folder / "doubts.csv", self.doubts, annotations.rows, annotations.labels)

@@ -9,14 +9,13 @@ import numpy as np
 
 from tracker.annotation.cache import Scan, fingerprint, scan_video
 from tracker.annotation.options import Options
+from tracker.annotation.supplied import detections_file, renumbered
 from tracker.detectors.choice import Kind, detector_files, detector_kind, load_detector
 from tracker.detectors.classes import class_numbers, keep_classes
 from tracker.detectors.protocol import Detector, class_names_of
 from tracker.detectors.replay import Replay
 from tracker.errors import InputError, TrackerError
 from tracker.formats.keyframes import BOX, DETECTION_INDEX, FRAME, by_track, interpolate, span_ends
-from tracker.formats.sequences import DETECTIONS_FILE
-from tracker.formats.tracks import SUFFIXES
 from tracker.tracking.sequence import refine_sequence
 from tracker.video.camera_motion import CameraMotionEstimator
 from tracker.video.frames import Frame
@@ -38,6 +37,7 @@ class ClipTracks(NamedTuple):
     lost_frames: int
     every: int  # The detector ran on each such frame.
     video_key: str
+    detections_file: Path | None
 
 
 class ClipTracker:
@@ -52,12 +52,11 @@ class ClipTracker:
 
     def track(self, name: str) -> ClipTracks:
         settings, every = self._settings, self._every
-        if settings.detections:
-            replay = Replay.load(
-                _detections_file(settings.detections, name), self._video, None, settings.first_frame
-            )
+        file = settings.detections and detections_file(settings.detections, name)
+        if file:
+            replay = Replay.load(file, self._video, None, settings.first_frame)
             scan = self._scan("reading", "times", lambda: lambda image: [])
-            found, names = replay.rows, replay.class_names
+            found, names = renumbered(replay.rows, replay.class_names, self._options.class_names)
         else:
             scan = self._detect()
             found, names = scan.rows, scan.class_names
@@ -76,7 +75,7 @@ class ClipTracker:
         )
         lost = max(self._video.frame_count, len(times)) - len(scan.frames)
         rows, joins = _spread(rows, every), joins * (1, every, every)
-        return ClipTracks(rows, joins, times, found, dict(names), lost, every, self._video_key)
+        return ClipTracks(rows, joins, times, found, dict(names), lost, every, self._video_key, file)
 
     def _detect(self) -> Scan:
         if callable(self._settings.detector):  # Nothing tells whether it is the same as last time.
@@ -119,17 +118,6 @@ class ClipTracker:
         return scan_video(
             frames, make, every=self._every, path=path, resumable=kind in ("onnx", "transformers")
         )
-
-
-def _detections_file(given: Path, name: str) -> Path:
-    if not given.is_dir():
-        return given
-    files = [given / f"{name}{suffix}" for suffix in (*SUFFIXES, f"/{DETECTIONS_FILE}")]
-    if len(found := list(filter(Path.is_file, files))) != 1:
-        raise InputError(
-            f"{given} has {len(found)} detections files for {name}; put one there, as {name}.csv"
-        )
-    return found[0]
 
 
 def _of_one_size(frames: Iterable[Frame], video: Video) -> Iterator[Frame]:

@@ -60,11 +60,15 @@ def local_processes(count: int) -> Iterator[Submit]:
 
 @contextmanager
 def ray_cluster(address: str, needs_gpu: bool) -> Iterator[Submit]:
+    host, _, port = address.removeprefix("ray://").rpartition(":")
+    if not (host and port.isdecimal()):  # Given a word, Ray may start a cluster that probes the network.
+        raise InputError(
+            f"--ray takes the HOST:PORT of a running cluster, not {address!r}; for this machine, use --jobs"
+        )
     ray = import_extra("ray", "ray")
     try:
-        host, _, port = address.removeprefix("ray://").rpartition(":")
-        if host:  # Ray itself would go on trying for minutes.
-            socket.create_connection((host.strip("[]"), int(port)), timeout=10).close()
+        # Ray itself would go on trying for minutes.
+        socket.create_connection((host.strip("[]"), int(port)), timeout=10).close()
         ray.init(address, logging_level="error")
     except Exception as error:  # A refused token and another version of Ray have no class in common.
         raise InputError(

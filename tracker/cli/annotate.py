@@ -48,7 +48,7 @@ def command(
         Path | None, Option(metavar="FOLDER", help="The folder from which Label Studio serves local files.")
     ] = None,
     jobs: Annotated[int | None, Option("--jobs", "-j", metavar="N", help="Work on N clips at once.")] = None,
-    ray: Annotated[str | None, Option(metavar="ADDRESS", help="Send the clips to a Ray cluster.")] = None,
+    ray: Annotated[str | None, Option(metavar="HOST:PORT", help="Send the clips to a Ray cluster.")] = None,
 ) -> None:
     """Turn clips into tracks to correct in CVAT or Label Studio, or to train on."""
     flags = {name: value for name, value in locals().items() if value is not None}

@@ -16,9 +16,9 @@ import numpy as np
 from tracker.errors import InputError
 from tracker.files import StrPath
 from tracker.formats.keyframes import BOX, FRAME, ID, interpolate
+from tracker.formats.table import MAX_FRAME
 
 MAX_BOXES = 20_000_000
-MAX_FRAME = 2**31 - 1
 MAX_DEPTH = 32
 _CURE = 'export the task from CVAT as "CVAT for video 1.1"'
 _OTHER_SHAPES = {"polygon", "polyline", "points", "ellipse", "cuboid", "mask", "skeleton"}

@@ -1,6 +1,7 @@
 """A MOTChallenge folder: sequences with seqinfo.ini, det/det.txt and gt/gt.txt."""
 
 import configparser
+import logging
 import math
 from pathlib import Path
 from typing import NamedTuple
@@ -35,7 +36,13 @@ def find_sequences(folder: StrPath) -> dict[Path, Path]:
     if (root / "gt").is_dir():
         return {root.resolve(): _truth_file(root)}
     if found := sorted(path.parent for path in root.glob("*/gt/")):
-        return {sequence: _truth_file(sequence) for sequence in found}
+        # `annotate` leaves gt/ empty until the clip is corrected.
+        labelled = [sequence for sequence in found if any(sequence.glob("gt/[!.]*"))] or found
+        if left_out := len(found) - len(labelled):
+            logging.getLogger("tracker").warning(
+                "%s: %d of %d sequences have nothing in gt/, and are left out.", folder, left_out, len(found)
+            )
+        return {sequence: _truth_file(sequence) for sequence in labelled}
     raise InputError(f"{folder} has no sequence; give a folder that holds NAME/{TRUTH_FILE}")
 
 
