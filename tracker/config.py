@@ -73,12 +73,21 @@ def read_yaml(path: StrPath) -> dict[str, Any]:
         data = yaml.load(content, _Loader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise InputError(f"{path}, line {line}: {error.problem}; correct the YAML there") from None
+        raise InputError(f"{path}, line {line}: {error.problem}; {_cure(content, line)}") from None
     except yaml.YAMLError:
         raise InputError(f"{path} is not text; save it as UTF-8") from None
     if not isinstance(data, dict | None):
         raise InputError(f"{path} holds no settings; write them as lines of `key: value`")
     return data or {}
+
+
+def _cure(content: bytes, line: int) -> str:
+    """A space that only looks like one cannot be seen, and may show as a fault on the next line."""
+    nearby = b"".join(content.splitlines()[max(line - 2, 0) : line])
+    for name, mark in ("tab", "\t"), ("no-break space", "\xa0"):
+        if mark.encode() in nearby:
+            return f"use plain spaces for the {name} there or just above"
+    return "correct the YAML there"
 
 
 class _Loader(yaml.SafeLoader):

@@ -1,7 +1,13 @@
 import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
 
 from tests.evaluation.references import write_coco
 from tests.evaluation.samples import write_sequence
+from tests.tracking.test_tuning import write_sequence as write_walkers
 from tracker.evaluation import evaluate, evaluate_detections
 
 
@@ -31,3 +37,22 @@ def test_a_mistake_is_one_line(cli, tmp_path):
         done = cli("eval", *arguments)
         assert (done.returncode, done.stdout, done.stderr.count("\n")) == (1, "", 1)
         assert "add --detections" in done.stderr
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+@pytest.mark.parametrize("flag", ["--help", "--json"])
+def test_printing_to_a_full_disk_is_one_line(tmp_path, flag):
+    arguments = [flag] if flag == "--help" else ["eval", *write_sequence(tmp_path, "a", 0), flag]
+    with Path("/dev/full").open("w") as full:
+        done = subprocess.run(
+            [sys.executable, "-m", "tracker", *arguments], stdout=full, stderr=subprocess.PIPE
+        )
+    assert done.returncode == 1 and b"Traceback" not in done.stderr
+    assert done.stderr.endswith(b"No space left on device\n")
+
+
+def test_settings_tuned_offline_are_recommended_offline(cli, tmp_path):
+    done = cli(
+        "tune", write_walkers(tmp_path / "a", noise=4), "-o", tmp_path / "s.yaml", "--offline", "--trials", 60
+    )
+    assert done.stdout.endswith("s.yaml --offline\n")

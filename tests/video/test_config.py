@@ -91,3 +91,12 @@ WORDS = [
 def test_no_text_raises_anything_but_our_own_error(tmp_path_factory, text):
     with suppress(InputError):
         assert load(tmp_path_factory.getbasetemp(), text).detect_every == 1
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"), [("preset:\xa0sort\nfps: 5\n", "no-break space"), ("line:\n\t- 0,0,1,1\n", "tab")]
+)
+def test_a_space_that_is_none_is_named(tmp_path, text, cause):
+    (tmp_path / "run.yaml").write_bytes(text.encode())
+    with pytest.raises(InputError, match=f"line 2: .*plain spaces for the {cause}"):
+        load_settings(tmp_path / "run.yaml")

@@ -44,6 +44,8 @@ def main() -> None:
         sys.exit(app(sys.argv[1:] or ["--help"], prog_name="tracker", standalone_mode=False))
     except typer.TyperException as error:
         _fail(f"{error.format_message().rstrip('.')} (see --help)", 2)
+    except OSError as error:  # From printing the help.
+        _fail(str(error))
 
 
 def _fail(message: str, status: int = 1) -> NoReturn:

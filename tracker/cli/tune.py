@@ -41,6 +41,7 @@ def command(
             ", ".join(f"{key} {old[key]:.2f} -> {new[key]:.2f}" for key in ("HOTA", "MOTA", "IDF1")),
         )
     if tuning.gain > 0:
-        print(f"Gain on the held-out third: {tuning.gain:+.2f} HOTA. Use it with --config {output}")
+        flags = f"--config {output}" + " --offline" * offline
+        print(f"Gain on the held-out third: {tuning.gain:+.2f} HOTA. Use it with {flags}")
     else:
         print(f"No gain on the held-out third, so {output} keeps the preset as it is.")
