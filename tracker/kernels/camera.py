@@ -5,7 +5,7 @@ import numpy as np
 from tracker.kernels.assignment import UNMATCHED
 from tracker.kernels.compiler import inlined
 from tracker.kernels.filter import weakness_factor
-from tracker.kernels.lifecycle import is_steady
+from tracker.kernels.lifecycle import is_parked, is_steady
 from tracker.kernels.state import Engine, X, Y
 
 MIN_WITNESSES = 3  # Fewer tracks that shift alike may just be walking together.
@@ -89,19 +89,25 @@ def estimate_jolt(engine: Engine, witnesses: int, axis: int) -> tuple[float, flo
 
 @inlined
 def shift_forecasts(engine: Engine, jolt: tuple[float, float]) -> None:
-    for slot in range(engine.scene[0].tracks):
+    """Parked tracks that are lost stay put: a queue that drives off together looks much like a pan."""
+    settings, scene = engine.settings[0], engine.scene[0]
+    for slot in range(scene.tracks):
+        if is_parked(settings, engine.tracks[slot], scene.previous_time):
+            continue
         for axis in (X, Y):
             engine.forecasts[slot, axis].position += jolt[axis]
 
 
 @inlined
 def keep_jolt(engine: Engine, jolt: tuple[float, float]) -> None:
-    """Lost tracks go along too. A camera that has begun to pan tends to go on, so velocities take a part."""
+    """Make the shift last. A camera that has begun to pan tends to go on, so velocities take a part."""
     scene = engine.scene[0]
     momentum = engine.settings[0].jolt_momentum / (scene.time - scene.previous_time + 0.1)
     scene.pan_x += jolt[X]
     scene.pan_y += jolt[Y]
     for slot in range(scene.tracks):
+        if is_parked(engine.settings[0], engine.tracks[slot], scene.previous_time):
+            continue
         for axis in (X, Y):
             engine.wholes[slot, axis].position += jolt[axis]
             engine.filters[slot, axis].position += jolt[axis]

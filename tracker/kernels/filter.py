@@ -11,6 +11,9 @@ from tracker.kernels.overlap import Box
 from tracker.kernels.state import HEIGHT, WIDTH, Record, X, Y
 
 MIN_SIZE_SHARE = 0.3  # of its last size: how far a forecast may shrink a box
+# After a long calm the learnt noise is so low that a filter would ignore a sharp turn. So a box that is off
+# by this share of its side, and by this many deviations more, counts as a turn begun a moment ago.
+SWERVE_SIDES, SWERVE_DEVIATIONS, SWERVE_SECONDS = 0.06, 3.0, 0.1
 
 
 @inlined
@@ -86,22 +89,33 @@ def forecast(
 
 @inlined
 def correct(
-    settings: Record, habits: np.ndarray, ahead: np.ndarray, axes: np.ndarray, box: Box, confidence: float
+    settings: Record,
+    habits: np.ndarray,
+    ahead: np.ndarray,
+    axes: np.ndarray,
+    box: Box,
+    confidence: float,
+    unseen: float,
 ) -> None:
     """Bring (4,) filters up to date from their forecasts and the box that they matched."""
     x, y, width, height = centre_and_size(box)
     stray = weakness_factor(settings, confidence)
     for axis, centre, side in ((X, x, width), (Y, y, height)):
         scale, growth = (stray * side) ** 2, side - ahead[axis + 2].position
-        correct_axis(ahead[axis], axes[axis], centre - ahead[axis].position, habits[axis].error * scale)
+        residual = centre - ahead[axis].position
+        swerve = abs(residual) - SWERVE_SIDES * stray * side - abs(growth) / 2
+        if (swerve * abs(swerve) > SWERVE_DEVIATIONS**2 * ahead[axis].variance) & (
+            settings.learning_rate > 0
+        ):
+            widen(ahead[axis], swerve, unseen + SWERVE_SECONDS)
+        correct_axis(ahead[axis], axes[axis], residual, habits[axis].error * scale)
         correct_axis(ahead[axis + 2], axes[axis + 2], growth, habits[axis + 2].error * scale)
 
 
 @inlined
-def allow_leap(ahead: np.ndarray, sides: float, seconds: float) -> None:
-    """Widen (4,) forecasts as if the first velocity had been unsure by this many sides in `seconds`."""
-    for axis in (X, Y):
-        spread = (sides * ahead[axis + 2].position) ** 2
-        ahead[axis].variance += spread
-        ahead[axis].covariance += spread / seconds
-        ahead[axis].velocity_variance += spread / seconds**2
+def widen(ahead: Record, length: float, seconds: float) -> None:
+    """Make a forecast as unsure as if its velocity had been off by `length` in `seconds`."""
+    speed = length / seconds
+    ahead.variance += length * length
+    ahead.covariance += length * speed
+    ahead.velocity_variance += speed * speed

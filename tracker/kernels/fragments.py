@@ -60,15 +60,9 @@ def smooth(engine: Engine, path: Path, tips: np.ndarray, variances: np.ndarray, 
                 if row == origin:
                     start(settings, axes, box, confidence)
                 else:
-                    forecast(
-                        settings,
-                        engine.habits,
-                        axes,
-                        ahead,
-                        abs(path.times[row] - path.times[row - direction]),
-                        False,
-                    )
-                    correct(settings, engine.habits, ahead, axes, box, confidence)
+                    seconds = abs(path.times[row] - path.times[row - direction])
+                    forecast(settings, engine.habits, axes, ahead, seconds, False)
+                    correct(settings, engine.habits, ahead, axes, box, confidence, seconds)
                 for axis in range(4):
                     if tip == END:
                         out[row, axis], variances[row, axis] = axes[axis].position, axes[axis].variance
@@ -169,7 +163,7 @@ def _join_cost(engine: Engine, fragments: np.ndarray, tips: np.ndarray, before: 
         cost += settings.join_distance_cost * np.sqrt(
             offset**2 / variance
         ) + settings.join_turn_cost * np.sqrt(turn)
-        cost += settings.join_offset_cost * min(abs(offset) / side, 3.0)
+        cost += settings.join_offset_cost * min(abs(offset) / side, 3.0) / (1 + settings.join_slack * gap)
         growth = abs(ahead[axis + 2].position - begin[axis + 2].position) / side
         cost += (settings.join_height_cost if axis == Y else settings.join_width_cost) * growth
     return cost

@@ -19,6 +19,12 @@ def is_stationary(track: Record) -> bool:
 
 
 @inlined
+def is_parked(settings: Record, track: Record, last_frame: float) -> bool:
+    """Whether the track was lost while it stood still, and so is taken to be there yet."""
+    return track.seen < last_frame and is_stationary(track) and settings.parked_seconds > 0
+
+
+@inlined
 def is_steady(scene: Record, track: Record) -> bool:
     """Whether the track's forecast can be trusted: it is confirmed, has a velocity, and was just seen."""
     return (track.id > 0) & (track.hits >= 3) & (track.seen == scene.previous_time)
@@ -27,8 +33,6 @@ def is_steady(scene: Record, track: Record) -> bool:
 @inlined
 def lifetime(settings: Record, track: Record) -> float:
     """Seconds that the track may go unseen."""
-    if track.id == 0:
-        return 0.0
     earned = settings.lost_seconds + PATIENCE * (track.seen - track.still_since - STILL_SECONDS)
     return max(settings.lost_seconds, min(earned, settings.parked_seconds))
 

@@ -21,7 +21,7 @@ from tracker.kernels.evidence import (
     evidence_in_box,
     evidence_in_sighting,
 )
-from tracker.kernels.filter import allow_leap, corners, correct, forecast, start
+from tracker.kernels.filter import corners, correct, forecast, start, widen
 from tracker.kernels.intake import (
     BAD_SHAPE,
     BAD_TIME,
@@ -33,7 +33,7 @@ from tracker.kernels.intake import (
     is_pile,
     take_detections,
 )
-from tracker.kernels.lifecycle import begin, is_overdue, is_stationary, is_steady, lifetime, note_sighting
+from tracker.kernels.lifecycle import begin, is_overdue, is_parked, is_steady, lifetime, note_sighting
 from tracker.kernels.occlusion import cut_shares, follow_whole, forecast_whole, start_whole
 from tracker.kernels.overlap import box_at, box_iou
 from tracker.kernels.report import close_report, report_ended, report_track, shown_box
@@ -78,8 +78,9 @@ def step(engine: Engine, rows: np.ndarray, timestamp: float) -> int:
     if not _match(engine):
         scene.time = scene.previous_time
         return NEEDS_EDGES
+    old_tracks = scene.tracks
     reported = _start_tracks(engine, _continue_tracks(engine))
-    ended = _end_tracks(engine, reported)
+    ended = _end_tracks(engine, old_tracks, reported)
     learn(settings, engine.habits)
 
     if timestamp != NEXT_FRAME:
@@ -110,7 +111,7 @@ def _forecast_all(engine: Engine, last_frame: float, now: float) -> None:
     for slot in range(engine.scene[0].tracks):
         track, axes, ahead = engine.tracks[slot], engine.filters[slot], engine.forecasts[slot]
         seconds, lost = now - track.seen, track.seen < last_frame
-        parked = lost and settings.parked_seconds > 0 and is_stationary(track)
+        parked = is_parked(settings, track, last_frame)
         forecast(settings, engine.habits, axes, ahead, PARKED_FORECAST_SECONDS if parked else seconds, lost)
         if parked:
             ahead[X].position, ahead[Y].position = axes[X].position, axes[Y].position
@@ -155,14 +156,15 @@ def _continue_tracks(engine: Engine) -> int:
         box, detection = box_at(engine.boxes, match["column"]), engine.detections[match["column"]]
         unseen = scene.time - track.seen
         if is_leap(settings, track, match["cost"]):
-            allow_leap(ahead, settings.leap_sides, max(unseen, 1e-3))
+            for axis in (X, Y):
+                widen(ahead[axis], settings.leap_sides * ahead[axis + 2].position, max(unseen, 1e-3))
             track.evidence = min(track.evidence, 0.0)  # Two chance boxes can make a leap.
         elif track.id == 0 and settings.weigh_cues:
             in_box = evidence_in_box(engine, match["column"])
             track.evidence += evidence_in_sighting(settings, in_box, box_iou(corners(ahead), box), unseen)
         elif settings.learning_rate > 0 and track.serial & teacher_mask == 0 and is_steady(scene, track):
             note_residuals(settings, engine.habits, ahead, track, box, detection.confidence)
-        correct(settings, engine.habits, ahead, axes, box, detection.confidence)
+        correct(settings, engine.habits, ahead, axes, box, detection.confidence, unseen)
         if settings.weigh_cues:
             follow_whole(engine.wholes[slot], axes, unseen, scene.time - track.born)
         note_sighting(track, axes, detection, scene.time)
@@ -216,17 +218,17 @@ def _start_tracks(engine: Engine, reported: int) -> int:
 
 
 @inlined
-def _end_tracks(engine: Engine, reported: int) -> int:
-    """Drop the tracks whose time is up, keeping the others in order. Returns how many had an id."""
+def _end_tracks(engine: Engine, old_tracks: int, reported: int) -> int:
+    """Drop the tracks that are over, keeping the others in order. Returns how many had an id."""
     settings, scene = engine.settings[0], engine.scene[0]
     kept = ended = 0
     for slot in range(scene.tracks):
         track = engine.tracks[slot]
-        expired = track.seen < scene.time and scene.time - track.seen > lifetime(settings, track)
-        if expired and track.id > 0:
+        missed = slot < old_tracks and engine.graph.rows[slot]["column"] == UNMATCHED
+        if track.id > 0 and missed and scene.time - track.seen > lifetime(settings, track):
             report_ended(engine.report, reported, ended, track.id)
             ended += 1
-        elif not expired and (track.id > 0 or track.evidence > GIVE_UP_EVIDENCE):
+        elif track.id > 0 or (not missed and track.evidence > GIVE_UP_EVIDENCE):
             if kept < slot:
                 _move_track(engine, slot, kept)
             kept += 1

@@ -25,7 +25,8 @@ def fill_gaps(
 
     all_frames = np.ascontiguousarray(recording.table[:, 0])
     pan_before, pan, pan_after = (
-        pans[np.searchsorted(all_frames, at)] for at in (filled[:, 0], frames, after[:, 0])
+        np.column_stack([np.interp(at, all_frames, pans[:, axis]) for axis in (X, Y)] * 2)
+        for at in (filled[:, 0], frames, after[:, 0])
     )
     filled[:, 1:5] = pan + (1 - share) * (filled[:, 1:5] - pan_before) + share * (after[:, 1:5] - pan_after)
     filled[:, 0], filled[:, 6], filled[:, 8] = frames, np.minimum(filled[:, 6], after[:, 6]), -1

@@ -17,6 +17,9 @@ from tracker.tracking.chains import NONE, Chains, links_of
 from tracker.tracking.filling import fill_gaps
 from tracker.tracking.recording import Pass, Recording
 
+SURE_EVIDENCE = 4.5  # A track whose confidences add up to this is no blip, however brief.
+STEADY_SECONDS, UNBROKEN_SHARE = 1.0, 0.98  # A track seen this long with hardly a miss may be fainter.
+
 
 class Refined(NamedTuple):
     rows: np.ndarray  # (R, 9) as from `track_sequence`
@@ -147,8 +150,12 @@ def _without_weak_tips(engine: Engine, seen: Sightings, tracks: Chains) -> Chain
 def _are_real(engine: Engine, seen: Sightings, tracks: Chains, in_both_passes: np.ndarray) -> np.ndarray:
     """A blip is faint, known to one pass only, or brief beside the recording."""
     settings, first_row = engine.settings[0], tracks.first_row[:-1]
-    hits = np.diff(tracks.first_row)
-    period = np.ptp(seen.times) / max(np.ptp(seen.frames), 1)
-    lasting = hits * period >= min(settings.blip_seconds, np.ptp(seen.times) / 2)
-    clear = np.add.reduceat(seen.confidences[tracks.rows], first_row) >= settings.blip_confidence * hits
+    hits, evidence = np.diff(tracks.first_row), np.add.reduceat(seen.confidences[tracks.rows], first_row)
+    seconds = hits * np.ptp(seen.times) / max(np.ptp(seen.frames), 1)
+    lasting = (seconds >= min(settings.blip_seconds, np.ptp(seen.times) / 2)) | (evidence >= SURE_EVIDENCE)
+    unbroken = hits >= UNBROKEN_SHARE * (seen.frames[tracks.tails] - seen.frames[tracks.heads] + 1)
+    least = np.where(
+        unbroken & (seconds >= STEADY_SECONDS), settings.blip_steady_confidence, settings.blip_confidence
+    )
+    clear = evidence >= least * hits
     return lasting & clear & np.logical_or.reduceat(in_both_passes[tracks.rows], first_row)

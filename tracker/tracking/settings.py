@@ -12,13 +12,13 @@ DAY = 86_400
 
 NUMBERS = {
     "fps": Range(30, 1e-5, 1e6),
-    "lost_seconds": Range(1.63, 0, DAY),
+    "lost_seconds": Range(1.88, 0, DAY),
     "parked_seconds": Range(30, 0, DAY),
     "min_score": Range(0, 0, 1),
     "start_score": Range(0, 0, 1),
     "confirm_hits": Range(2, 1, 1000),
     "min_overlap": Range(0.05, 0, 1),
-    "smoothing": Range(0.503, 0, 1),
+    "smoothing": Range(0.494, 0, 1),
 }
 SWITCHES = {"separate_classes": False, "relative_scores": True}
 # In the order of the kernels' codes.
