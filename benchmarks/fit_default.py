@@ -1,6 +1,6 @@
 """Searches the default preset's numbers with CMA-ES, and prints them as JSON.
 
-python benchmarks/fit_default.py [DATA] [--minutes N] [--leave-out SOURCE] [--start FILE]
+python benchmarks/fit_default.py [DATA] [--minutes N] [--leave-out SOURCE] [--rough] [--offline]
 """
 
 import argparse
@@ -50,6 +50,39 @@ AIMS = dict(zip(footage.REAL, (71.5, 70, 80, 58, 83, 42), strict=True))
 SHARES = dict(zip(footage.REAL, (8, 2, 4, 2.5, 4, 1.5), strict=True))
 SHARES |= {"traffic, weak detector": 2, "traffic, 3 fps": 1.5, "traffic, 25 fps": 1.5}
 OTHER_SHARE = 0.8
+# Round numbers, so that a search which leaves a set out does not start from values fitted to that set.
+ROUGH = {
+    **dict.fromkeys(
+        ("noise_x", "noise_y", "noise_width", "noise_height", "first_box_noise", "drift_x", "drift_y"), 0.1
+    ),
+    **dict.fromkeys(
+        (
+            "push_width",
+            "push_height",
+            "jolt_momentum",
+            "min_confidence",
+            "distance_cost",
+            "tentative_priority",
+        ),
+        0.1,
+    ),
+    **dict.fromkeys(
+        ("drift_width", "drift_height", "push_y", "usual_surprise", "centre_persistence", "size_persistence"),
+        0.2,
+    ),
+    **dict.fromkeys(("score_change_cost", "lost_cost", "lost_weak_cost", "foot_cost"), 0.2),
+    **dict.fromkeys(("allowance", "neutral_confidence", "confirm_evidence", "max_padding"), 0.4),
+    **dict.fromkeys(
+        ("smoothing", "push_x", "weak_cost", "crowding_cost", "steadiness", "leap_confidence"), 0.5
+    ),
+    **dict.fromkeys(("duplicate_overlap", "usual_overlap", "opening_score"), 0.7),
+    **dict.fromkeys(
+        ("score_headroom", "strictness", "speed_push", "first_growth", "agility_rate", "height_cost"), 1
+    ),
+    **dict.fromkeys(("jolt_outlier_cost", "jolt_quorum", "leap_unlike_cost"), 1),
+    **dict.fromkeys(("lost_seconds", "level_strictness", "first_speed_y", "padding"), 2),
+    **{"first_speed_x": 5, "weak_box_noise": 10, "sure_score": 0.8, "learning_rate": 0.05},
+}
 
 
 def as_settings(values: dict[str, float]) -> dict:
@@ -157,7 +190,7 @@ if __name__ == "__main__":
     parser.add_argument(
         "--leave-out", default="", help="a source, such as kitti, to keep out with all its variants"
     )
-    parser.add_argument("--start", type=Path, help="JSON of values to start from, in place of the default's")
+    parser.add_argument("--rough", action="store_true", help="start from a rough guess, not from the default")
     parser.add_argument("--spread", type=float, default=0.5, help="of the first generation")
     parser.add_argument(
         "--offline", action="store_true", help="search the numbers of offline refinement instead"
@@ -168,6 +201,13 @@ if __name__ == "__main__":
         for name in RANGES
         if name not in FIXED and (name in OFFLINE) == arguments.offline
     }
-    first |= json.loads(arguments.start.read_text()) if arguments.start else {}
+    first |= ROUGH if arguments.rough else {}
     found = fit(arguments.shared / "data", first, arguments.minutes, arguments.leave_out, arguments.spread)
+    if arguments.leave_out:
+        for name, clips in footage.load(arguments.shared / "data", footage.REPORTING_SEED).items():
+            if name.split(",")[0] == arguments.leave_out:
+                scores = footage.pooled(
+                    clips, lambda c: track_sequence(c.detections, c.fps, **as_settings(found))
+                )
+                print(f"left out, {name}: {scores}", file=sys.stderr)
     print(json.dumps({name: float(f"{value:.3g}") for name, value in found.items()}, indent=1))

@@ -70,7 +70,7 @@ def rows(data: Path) -> Iterator[list[str]]:
         yield compare(name, real_clips(data / name), list(PEERS))
     yield compare("200 objects", [crowd(200, 100)], list(PEERS))
     yield compare("1,000 objects", [crowd(1000, 100)], list(PEERS))
-    yield compare("10,000 objects", [crowd(10_000, 40)], [])
+    yield compare("10,000 objects", [crowd(10_000, 100)], [])
 
 
 if __name__ == "__main__":

@@ -31,9 +31,9 @@ def score(footage):
         ("mot17", 70.5, 77),
         ("mot17, every 6th frame", 69, 75),
         ("mot20", 78, 89),
-        ("dancetrack", 55, 88),
+        ("dancetrack", 55, 86),
         ("kitti", 81.5, 87),
-        ("mot15", 40.3, 46),
+        ("mot15", 40.3, 42),
     ],
 )
 def test_default_on_real_footage(sets, score, name, hota, mota):

@@ -1,5 +1,7 @@
 """Situations that break other trackers, each with default settings."""
 
+import pickle
+
 import numpy as np
 import pytest
 
@@ -170,6 +172,7 @@ def test_truck_entering_from_the_edge_is_followed_without_overshoot(growth):
 
 
 @pytest.mark.parametrize("preset", ["default", "bytetrack", "sort", "iou"])
+@pytest.mark.filterwarnings("ignore:skipped")
 def test_vanishing_box_and_odd_timestamps_leave_the_state_finite(preset):
     tracker = Tracker(preset)
     for frame in range(200):
@@ -192,3 +195,31 @@ def test_camera_jolt_is_followed_from_the_boxes_alone():
     ]
     assert [only_id(ids) for ids in ids_by_object(Tracker(), scene).values()] == [*range(1, 10)]
     assert ids_by_object(Tracker(weights={"follow_jolts": 0}), scene)[8][-1] == 10
+
+
+@pytest.mark.parametrize("turn", [(0, -1), (0, 1), (-1, 0), (0, 0)])
+@pytest.mark.parametrize(("size", "speed"), [((40, 100), 4), ((40, 100), 8), ((30, 30), 5), ((120, 60), 12)])
+@pytest.mark.parametrize("first_leg", [(1, 0), (0.02, -0.02)])
+def test_sharp_turn_after_a_long_calm_keeps_the_id(turn, size, speed, first_leg):
+    steps = speed * np.array([first_leg] * 600 + [turn] * 30 + [(1, 0)] * 30)
+    scene = [{0: box(*corner, *size)} for corner in np.cumsum(steps, axis=0)]
+    assert only_id(ids_by_object(Tracker(), scene)[0]) == 1
+
+
+def test_lost_parked_car_stays_put_while_a_queue_drives_off():
+    scene = []
+    for frame in range(1500):
+        distance = 40 * max(frame / 30 - 30, 0) ** 2
+        scene.append({n: box(200 * n + distance, 500, 160, 90) for n in range(4) if distance < 1500})
+        if not 850 <= frame < 1450:
+            scene[-1]["parked"] = box(300, 100, 160, 90)
+    assert only_id(ids_by_object(Tracker(), scene)["parked"])
+
+
+def test_unconfirmed_tracks_do_not_pile_up_while_the_clock_stands_still():
+    tracker = Tracker(confirm_hits=5)
+    tracker.update([], 0)
+    before = len(pickle.dumps(tracker))
+    for frame in range(500):
+        tracker.update([box(1000 * frame, score=0.7)], 0)
+    assert len(pickle.dumps(tracker)) < before + 1000

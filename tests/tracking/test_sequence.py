@@ -125,3 +125,18 @@ def test_offline_follows_the_camera_through_a_gap():
     scene = [[box(x, 900)] + [box(x)] * (not 20 <= frame < 30) for frame, x in enumerate(np.cumsum(pans))]
     rows = only_track(track_sequence(as_rows(scene), offline=True, camera_motions=motions))
     assert rows[:, 1] == pytest.approx(np.cumsum(pans), abs=1)
+
+
+def test_offline_fills_frames_without_any_box_under_a_pan():
+    motions = np.tile([[1.0, 0, 10], [0, 1, 0]], (60, 1, 1))
+    scene = [[box(10 * frame)] * (not 20 <= frame < 35) for frame in range(60)]
+    rows = track_sequence(as_rows(scene), offline=True, camera_motions=motions)
+    assert rows[:, 1] == pytest.approx(10 * np.arange(60), abs=1)
+
+
+def test_offline_keeps_a_brief_sure_track_and_a_long_faint_one():
+    fast = [[box(60 * frame, width=200, score=0.95)] * (20 <= frame < 26) for frame in range(60)]
+    faint = [[box(frame, score=0.55)] for frame in range(60)]
+    assert [
+        len(only_track(track_sequence(with_bystander(each), offline=True))) for each in (fast, faint)
+    ] == [6, 60]

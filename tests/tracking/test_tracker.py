@@ -256,5 +256,7 @@ def test_bad_setting_names_the_cure(settings, cure):
 
 
 def test_import_is_light():
-    code = "import sys; from tracker import Tracker; print(*{'cv2', 'av', 'polars', 'yaml'} & {*sys.modules})"
+    code = (
+        "import sys; from tracker import Tracker; print(*{'cv2', 'av', 'polars', 'typer'} & {*sys.modules})"
+    )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""

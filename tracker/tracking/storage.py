@@ -58,7 +58,6 @@ def _restored(document: dict[str, Any]) -> tuple[dict[str, Any], Engine]:
     engine.scene[0].tracks = count
     for name, records in _kept_arrays(engine).items():
         for field in records.dtype.names or ():
-            records[field] = np.reshape(document[name][field], records.shape)
-            if not np.isfinite(records[field]).all():
-                raise ValueError(f"{name}.{field} is not finite")
+            values = np.array(document[name][field], records.dtype[field]).reshape(records.shape)
+            records[field] = np.asarray_chkfinite(values)
     return settings, engine
