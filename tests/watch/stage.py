@@ -33,6 +33,10 @@ def slow_blocks(image):
     return blocks(image)
 
 
+def stuck(image):
+    time.sleep(3600)
+
+
 def broken(image):
     raise RuntimeError("out of cheese")
 

@@ -1,9 +1,12 @@
+import gc
 import json
 import socket
 import subprocess
 import sys
 import threading
 import time
+import weakref
+from contextlib import suppress
 from urllib.parse import quote
 
 import av
@@ -55,6 +58,25 @@ def test_the_picture_goes_on_while_the_detector_works(clip):
         steps = [camera.step(60) for _ in range(5)]
         release.set()
     assert [(len(step.shown.tracks), step.detected) for step in steps] == [(2, None)] * 5
+
+
+def test_a_detector_that_keeps_failing_keeps_no_images(clip):
+    images = []
+
+    def failing(image):
+        images.append(weakref.ref(image))
+        stage.broken(image)
+
+    gc.disable()  # The command collects seldom.
+    try:
+        with LiveSource(clip, loop=True) as source:
+            camera = Camera("a", source, Pipeline(failing, Tracker()))
+            for _ in range(6):
+                with suppress(RuntimeError):
+                    camera.step(60)
+        assert len(images) == 6 and not any(image() is not None for image in images[:3])
+    finally:
+        gc.enable()
 
 
 def test_capture_times_are_steady_through_jitter_and_follow_a_clock_that_jumps():
@@ -145,6 +167,13 @@ def test_without_a_display_it_serves_the_page_and_records_at_true_speed(tmp_path
     assert seconds == pytest.approx(events[-1]["time"] - events[0]["time"], abs=0.7)
     assert seconds > watched - 0.5 and frames < 11 * seconds
     assert f"door: {sum(event['type'] == 'crossed' for event in events)} in, 0 out" in live.log
+
+
+def test_events_go_to_standard_output_and_leave_no_file(tmp_path, clip, start):
+    live = start("live", str(clip), "--detector", BLOCKS, "--events", "-")
+    assert live.wait(180) == 0, live.log
+    assert json.loads((tmp_path / "stdout").read_text().splitlines()[-1])["type"] == "ended"
+    assert not (tmp_path / "-").exists()
 
 
 def test_a_failure_keeps_what_was_recorded(tmp_path, clip, start):

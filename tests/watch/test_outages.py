@@ -1,14 +1,26 @@
 """`tracker watch` against real servers, while things die."""
 
 import json
+import logging
 import time
+from contextlib import closing
+from types import SimpleNamespace
 from urllib.parse import quote
+
+import numpy as np
+import pytest
 
 from tests.services import Broker, RtspServer, wait_for
 from tests.watch import stage
 from tests.watch.conftest import camera
 from tests.watch.receivers import subscriber, webhook
+from tracker import Tracker
+from tracker.pipeline import Pipeline
+from tracker.video.frames import Frame
+from tracker.watch.camera import Camera
 from tracker.watch.counts import hourly_counts
+from tracker.watch.receivers import WebhookPoster
+from tracker.watch.site import Webhook
 from tracker.watch.store import Store
 
 SILENCE = 30
@@ -75,6 +87,48 @@ def test_a_wrong_password_and_a_failing_detector_are_outages_of_their_own(tmp_pa
         len(site.events(camera="once", type="ended")) == len(site.events(camera="once", type="started")) > 0
     )
     assert "s3cr3t" not in site.log + str(problems)
+
+
+def test_a_detector_that_hangs_is_an_outage_named_at_each_start_and_holds_up_no_stop(clip, watch):
+    stuck = camera(clip, detector=f"{stage.__file__}:stuck", timeout=0.2)
+    cameras = {"each": stuck, "third": stuck | {"detect_every": 3}}
+    site = watch(cameras)
+    wait_for(
+        lambda: all("detector" in str(each["problem"]) for each in site.get("api/status").json()["cameras"])
+    )
+    assert site.get("healthz").status_code == 503
+    site.stop()
+    site = watch(cameras)
+    site.wait_to_log("each is down")
+    assert [event["type"] for event in site.events()] == ["camera_down"] * 2
+
+
+@pytest.mark.parametrize("fps", [1, 2, 10])
+@pytest.mark.parametrize("restart", [False, True])
+def test_after_an_outage_a_parked_car_keeps_its_id_and_no_walker_inherits_one(fps, restart):
+    def see(seconds, x):
+        source.read = lambda wait: Frame(0, seconds, np.zeros((480, 640, 3), np.uint8))
+        pipeline.detector = lambda image: [[400, 300, 520, 360], [x, 100, x + 40, 200]]
+        return watched.step().detected.tracks.ids.tolist()
+
+    source = SimpleNamespace(timeout=5, started=0, arrived=0, file=None, ended=False, problem="it is away")
+    pipeline = Pipeline(stage.blocks, Tracker())
+    watched = Camera("a", source, pipeline)
+    assert [see(frame / fps, 10 * frame / fps) for frame in range(20 * fps)][-1] == [1, 2]
+    if restart:
+        watched = Camera("a", source, pipeline)
+        watched.size = 640, 480
+    else:
+        source.read = lambda wait: None
+        assert [event.type for event in watched.step().events] == ["camera_down"]
+    assert [see(3600 + frame / fps, 215) for frame in range(5)][-1] == [1, 3]
+
+
+def test_a_webhook_s_url_stays_out_of_a_log_that_a_detector_has_turned_up(caplog):
+    caplog.set_level(logging.DEBUG)
+    with webhook() as hook, closing(WebhookPoster(Webhook(url=f"{hook.url}?key=s3cr3t"))) as poster:
+        poster.send([{"id": 1}])
+    assert hook.events == [{"id": 1}] and "s3cr3t" not in caplog.text
 
 
 def test_restarts_and_dead_receivers_lose_nothing_and_repeat_no_parked_object(tmp_path, watch):

@@ -1,5 +1,5 @@
 import os
-from urllib.parse import unquote, urlsplit
+from urllib.parse import parse_qs, unquote, urlsplit
 
 import pytest
 
@@ -34,6 +34,14 @@ def test_any_password_survives_the_url(tmp_path, monkeypatch, password):
     assert (unquote(url.password), url.hostname, url.port, url.path) == (password, "127.0.0.1", 554, "/a")
 
 
+@pytest.mark.parametrize("password", ["a&b=c#d", "1+1 %41", "$OTHER"])
+def test_any_password_survives_the_query(tmp_path, monkeypatch, password):
+    monkeypatch.setenv("PASSWORD", password)
+    site = load(tmp_path, "cameras:\n  a:\n    source: http://127.0.0.1/a?password=${PASSWORD}&user=me")
+    query = urlsplit(site.cameras["a"].source.get_secret_value()).query
+    assert parse_qs(query) == {"password": [password], "user": ["me"]}
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_file_from_windows_with_paths_from_its_own_folder(tmp_path, encoding):
     (tmp_path / "café.mp4").touch()
@@ -56,6 +64,11 @@ def test_a_file_from_windows_with_paths_from_its_own_folder(tmp_path, encoding):
         (CAMERA % "lines: [", "line 1"),
         (CAMERA % "" + "web: {host: 192.0.2.1}", "add `token"),
         (CAMERA % "" + "web: {token: s3cr3t}", "at least 16"),
+        (CAMERA % "" + "web: {token: $TRACKER_WEB_TOKEN}", "variable in another form"),
+        (CAMERA % "" + "web: {token: '${WEB_TOKEN:-s3cr3t}'}", "variable in another form"),
+        ("cameras: {a: {source: 'rtsp://me:$PASSWORD@127.0.0.1'}}", "variable in another form"),
+        (CAMERA % "" + "store: postgres://me:s3cr3t@127.0.0.1/a", "not a URL"),
+        (CAMERA % "" + "publish: {jsonl: 'https://me:s3cr3t@127.0.0.1'}", "not a URL"),
         (CAMERA % "" + "store: site.yaml", "also an input"),
         (CAMERA % "" + "publish: {mqtt: {url: 'mqtt://me:s3cr3t/@127.0.0.1'}}", "write a URL"),
         (CAMERA % "" + "publish: {mqtt: {url: 'mqtt://127.0.0.1', topic: 'a/#'}}", "topic cannot"),

@@ -15,7 +15,7 @@ from tests.services import wait_for
 from tests.watch.conftest import camera
 from tracker import TrackerError
 from tracker.analytics import Event
-from tracker.watch.counts import timeline
+from tracker.watch.counts import hourly_counts, timeline
 from tracker.watch.journal import Journal
 from tracker.watch.recorder import Recorder
 from tracker.watch.service import build_camera
@@ -61,6 +61,24 @@ def test_counts_go_by_local_hour_with_outages_and_outlive_their_events(store, cl
     assert [row.split() for row in table[1:]] == [
         ["2030-01-01", "20:00", "=door", "a,b", "person", "in", "1", "0:10:00"]
     ]
+
+
+@pytest.mark.parametrize(("since_stop", "outage"), [(3, 0), (600, 600), (90 * 86400, 3000)])
+def test_the_hour_in_which_watching_stopped_is_marked(store, monkeypatch, since_stop, outage):
+    hour = datetime(2030, 1, 1, 12).timestamp()
+    store.add(
+        [(crossing(hour), None)], [Checkpoint("=door", 0, b"", "")], [Period("=door", hour, hour + 600, True)]
+    )
+    monkeypatch.setattr("time.time", lambda: hour + 600 + since_stop)
+    assert [(row.hour, row.count, row.outage_seconds) for row in hourly_counts(store)] == [(hour, 1, outage)]
+
+
+def test_a_dead_receiver_keeps_old_events_but_not_their_stills(store):
+    store.set_receivers(["webhook"])
+    store.add([(crossing(time), b"jpeg") for time in range(40)])
+    while store.prune(before=25, max_bytes=1e9):
+        pass
+    assert [bool(store.still(event["id"])) for event in store.events_after(0)] == [False] * 25 + [True] * 15
 
 
 def test_retention_takes_the_oldest_stills_first_and_spares_what_is_undelivered(store):

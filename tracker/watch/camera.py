@@ -3,7 +3,6 @@
 import logging
 import time
 from collections.abc import Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
 from typing import NamedTuple
 
 from tracker.analytics import Analytics, Event, Line, Zone
@@ -12,6 +11,7 @@ from tracker.errors import InputError, TrackerError
 from tracker.pipeline import Pipeline, Step
 from tracker.video.frames import Frame
 from tracker.video.live import LiveSource
+from tracker.watch.lookout import Lookout
 from tracker.watch.meter import Meter
 
 _GAP_MARGIN = 0.75  # The tracker forgives a track a frame or so beyond `lost_seconds`.
@@ -47,23 +47,17 @@ class Camera:
         self.size: tuple[int, int] | None = None
         self.track_count = 0
         self._events: list[Event] = []
-        self._stepped_at = 0.0
+        self._patience = 3 * source.timeout  # For connecting and detecting, which take longer than a frame.
         self._last: Frame | None = None
         self._silent_since: float | None = None
+        self._was_away = True  # A restart is an outage too.
         self._clock = self._longest_gap = 0.0
-        self._detector_thread = ThreadPoolExecutor(1, "detector")
-        self._detecting: tuple[Frame, Future] | None = None
+        self._lookout = Lookout()
         self._frames_to_skip = 0
-
-    @property
-    def is_working(self) -> bool:
-        """Up, and not stuck in its detector."""
-        return bool(self.up) and time.monotonic() - self._stepped_at < 3 * self.source.timeout
 
     def step(self, wait: float = 0.25) -> Progress:
         """Track the newest frame, waiting up to `wait` seconds for one."""
-        self._stepped_at = time.monotonic()
-        self._silent_since = self._silent_since or self._stepped_at
+        self._silent_since = self._silent_since or time.monotonic()
         if (frame := self.source.read(wait)) is None:
             self._check_silence(time.monotonic() - self._silent_since)
             return self._progress()
@@ -74,11 +68,16 @@ class Camera:
         if rewound or size != self.size:
             self._end_tracks(now)
         self.size = size
-        shown, detected = self._track(frame._replace(time=self._advance_clock(frame)))
+        self._advance_clock(frame)
+        if self._was_away:
+            self._pass_outage(now, size)
+        shown, detected = self._track(frame._replace(time=self._clock))
         if detected:
             self._come_up(now)
             self.track_count = len(detected.tracks)
             self._events += self.analytics.update(detected.tracks, now, size)
+        elif self._lookout.busy_seconds >= self._patience:
+            self._go_down("its detector does not answer")
         self.meter.add(time.monotonic() - self.source.arrived)
         return self._progress(shown._replace(frame=frame), detected)
 
@@ -103,13 +102,22 @@ class Camera:
         return Progress(shown, detected, events)
 
     def _end_tracks(self, now: float) -> None:
-        self._detecting, self.track_count = None, 0
+        self._lookout.disregard()
+        self.track_count = 0
         self._events += self.analytics.update(self.pipeline.tracker.finish(), now, self.size or (1, 1))
 
     def _check_silence(self, seconds: float) -> None:
-        patience = self.source.timeout * (1 if self._last else 3)  # Connecting takes longer.
+        patience = self.source.timeout if self._last else self._patience
         if (self.source.problem or seconds > patience) and not self.source.ended:
+            self._was_away = True
             self._go_down(self.source.problem or "it sends no frames")
+
+    def _pass_outage(self, now: float, size: tuple[int, int]) -> None:
+        """An empty frame ends the tracks whose time ran out, which a slow camera's next frame would not."""
+        self._was_away, tracker = False, self.pipeline.tracker
+        self._lookout.disregard()
+        if tracker.time is not None:
+            self._events += self.analytics.update(tracker.update([], self._clock), now, size)
 
     def _come_up(self, now: float) -> None:
         if self.up is False:
@@ -118,12 +126,13 @@ class Camera:
         self.up, self.problem = True, None
 
     def _go_down(self, problem: str) -> None:
-        if self.up is not False:
+        if self.problem is None:  # Also after a restart, which knows that it was down but not why.
             log.warning("%s is down: %s.", self.name, problem)
+        if self.up is not False:
             self._events.append(Event("camera_down", round(time.time(), 3), self.name))
         self.up, self.problem, self.track_count = False, problem, 0
 
-    def _advance_clock(self, frame: Frame) -> float:
+    def _advance_clock(self, frame: Frame) -> None:
         """The tracker's time, on which an outage is long enough to end moving tracks but not parked ones."""
         if self._last is None:
             tracker = self.pipeline.tracker
@@ -132,20 +141,28 @@ class Camera:
         else:
             self._clock += min(frame.time - self._last.time, self._longest_gap)
         self._last = frame
-        return self._clock
 
     def _track(self, frame: Frame) -> tuple[Step, Step | None]:
-        if self.pipeline.detect_every == 1:
-            step = self.pipeline.step(frame)
-            return step, step
-        # The detector works aside, so that the picture does not halt for it.
-        tracker, detected = self.pipeline.tracker, None
-        if self._detecting and self._detecting[1].done():
-            (earlier, job), self._detecting = self._detecting, None
-            boxes, motion = job.result()
-            detected = Step(earlier, boxes, tracker.update(boxes, earlier.time, motion), [])
+        """With `detect_every`, the picture does not halt for the detector, and shows predictions."""
+        pipeline = self.pipeline
+        if pipeline.detect_every == 1:
+            if detected := self._take_detections(self._patience if self._offer(frame) else 0):
+                return detected, detected
+        else:
+            detected = self._take_detections(0)
+            self._offer(frame)
+        return Step(frame, None, pipeline.tracker.predict(frame.time), []), detected
+
+    def _offer(self, frame: Frame) -> bool:
+        """Give the detector this frame, if one is due and it is free."""
         self._frames_to_skip -= 1
-        if not self._detecting and self._frames_to_skip <= 0:
-            self._detecting = frame, self._detector_thread.submit(self.pipeline.observe, frame)
+        if is_taken := self._frames_to_skip <= 0 and self._lookout.is_free:
+            self._lookout.begin(self.pipeline.observe, frame)
             self._frames_to_skip = self.pipeline.detect_every
-        return Step(frame, None, tracker.predict(frame.time), []), detected
+        return is_taken
+
+    def _take_detections(self, wait: float) -> Step | None:
+        if (observed := self._lookout.take(wait)) is None:
+            return None
+        frame, (boxes, motion) = observed
+        return Step(frame, boxes, self.pipeline.tracker.update(boxes, frame.time, motion), [])

@@ -1,5 +1,6 @@
 """Crossings over time, and the outages during which none could be seen."""
 
+import time
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime
@@ -10,6 +11,8 @@ from typing import NamedTuple
 from tracker.watch.store import Store
 
 QUARTER = 900
+HOUR = 3600
+_STORING_SECONDS = 10  # A running camera's period is stored more often than this.
 
 # From each camera's last period that began before a time, without reading those of years gone by.
 _PERIODS_SINCE = """SELECT periods.* FROM checkpoints CROSS JOIN periods USING (camera)
@@ -55,12 +58,20 @@ def hourly_counts(
 
 def outages(store: Store, since: float, until: float) -> Iterator[tuple[str, float, float]]:
     """(camera, start, end) of each time that a camera was down or the program was not running."""
+    for camera, start, end in _gaps(store, since):
+        if (start := max(start, since)) < (end := min(end, until)):
+            yield camera, start, end
+
+
+def _gaps(store: Store, since: float) -> Iterator[tuple[str, float, float]]:
     reached: dict[str, float] = {}
     for camera, start, end, up in store.sql.execute(_PERIODS_SINCE, (since,)):
-        gap = max(reached.get(camera, start), since), min(start if up else end, until)
-        if gap[0] < gap[1]:
-            yield camera, *gap
+        yield camera, reached.get(camera, start), start if up else end
         reached[camera] = max(end, reached.get(camera, end))
+    now = time.time()
+    for camera, end in reached.items():
+        if now - end > _STORING_SECONDS:  # It is watched no more, so its last hour is not a whole one.
+            yield camera, end, min(_local_hour(int(end // QUARTER) * QUARTER) + HOUR, now)
 
 
 def timeline(store: Store, since: float, step: int) -> list[tuple[int, str, str, str | int, str, int]]:

@@ -23,9 +23,8 @@ class Delivery(Worker):
     def run(self) -> None:
         pause = _FIRST_RETRY
         with Store(self._path, writable=True) as store:
-            store.sql.execute(
-                "PRAGMA synchronous = NORMAL"
-            )  # A mark lost with the power only means a repeat.
+            # A mark lost with the power only means a repeat.
+            store.sql.execute("PRAGMA synchronous = NORMAL")
             last = False
             while not last:
                 last = self.stopping.is_set()

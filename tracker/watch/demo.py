@@ -20,7 +20,7 @@ from tracker.video.window import Window, why_no_window
 from tracker.video.writer import VideoWriter
 from tracker.watch.camera import Camera, Progress
 from tracker.watch.console import Console, Picture
-from tracker.watch.json_lines import JsonLines
+from tracker.watch.json_lines import STDOUT, JsonLines
 from tracker.watch.service import Outlet, require_extra, serving
 from tracker.watch.site import Publish, Retention, Site, Web
 from tracker.watch.worker import stop_on_signal
@@ -61,7 +61,8 @@ def _show(camera: Camera, output: Path | None, events: Path | None, port: int | 
         stop = stack.enter_context(stop_on_signal())
         picture, console, outlets = Picture(camera), None, list[Outlet]()
         if events:
-            events.open("a").close()  # A bad path fails now, not at the first event.
+            if str(events) != STDOUT:
+                events.open("a").close()  # A bad path fails now, not at the first event.
             outlets.append(
                 lambda progress: JsonLines(events).send([each.as_dict() for each in progress.events])
             )

@@ -16,7 +16,7 @@ from tracker.watch.view import View
 Family = type[GaugeMetricFamily] | type[CounterMetricFamily]
 
 _PER_CAMERA: list[tuple[Family, str, str, Callable[[View], float]]] = [
-    (GaugeMetricFamily, "camera_up", "1 while frames come", lambda view: view.camera.is_working),
+    (GaugeMetricFamily, "camera_up", "1 while frames come", lambda view: bool(view.camera.up)),
     (GaugeMetricFamily, "tracks", "Tracks in the latest frame", lambda view: view.camera.track_count),
     (CounterMetricFamily, "frames", "Frames tracked", lambda view: view.camera.meter.frames),
     (CounterMetricFamily, "frames_dropped", "Frames passed over", lambda view: view.camera.source.dropped),

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import logging
 import socket
 import time
 from collections.abc import Callable
@@ -48,6 +49,7 @@ class WebhookPoster:
     name, batch_size = "webhook", 1
 
     def __init__(self, settings: Webhook) -> None:
+        logging.getLogger("httpx").setLevel(logging.WARNING)  # Below that, it logs each URL in full.
         self._url = settings.url.get_secret_value()
         headers = {name: value.get_secret_value().strip() for name, value in settings.headers.items()}
         self._client = httpx.Client(headers=headers, timeout=TIMEOUT)

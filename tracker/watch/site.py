@@ -32,6 +32,12 @@ def _check_name(name: str) -> str:
     return name
 
 
+def _check_file(path: str) -> str:
+    if "://" in path:  # It would become a folder, and a line in the log, with any password in it.
+        raise InputError("give a file's path, not a URL")
+    return path
+
+
 def _url_of(*schemes: str) -> AfterValidator:
     def check(url: SecretStr) -> SecretStr:
         try:
@@ -53,6 +59,7 @@ def _check_named(entries: Any) -> Any:
 
 _NAMED = BeforeValidator(_check_named)
 Name = Annotated[str, AfterValidator(_check_name)]
+File = Annotated[str, AfterValidator(_check_file)]
 
 
 class LineSection(Section):
@@ -114,7 +121,7 @@ class Webhook(Section):
 
 
 class Publish(Section):
-    jsonl: str | None = STDOUT
+    jsonl: File | None = STDOUT
     mqtt: Mqtt | None = None
     webhook: Webhook | None = None
 
@@ -135,7 +142,7 @@ class Web(Section):
 
 class Site(Section):
     cameras: Annotated[dict[Name, CameraSection], _NAMED] = Field(min_length=1, max_length=MAX_CAMERAS)
-    store: str = "events.db"
+    store: File = "events.db"
     stills: bool = False
     retention: Retention = Retention()
     publish: Publish = Publish()
@@ -175,13 +182,20 @@ def _expand(value: Any, path: StrPath) -> Any:
         return {key: _expand(item, path) for key, item in value.items() if item is not None or key == "jsonl"}
     if isinstance(value, list):
         return [_expand(item, path) for item in value]
-    if not isinstance(value, str):
-        return value
-    credentials = re.match(r"\w+://[^/]*@", value)
+    return _fill_variables(value, path) if isinstance(value, str) else value
+
+
+def _fill_variables(text: str, path: StrPath) -> str:
+    # Left as it is, a shell's spelling would become the password or the token itself.
+    if re.search(r"\$\{(?!\w+\})|(^|[ :=])\$[A-Z][A-Z0-9_]+($|[@&])", text):
+        raise InputError(f"{path} has a variable in another form; write it as ${{NAME}}, with no default")
+    credentials = re.match(r"\w+://[^/]*@", text)
 
     def fill(variable: re.Match[str]) -> str:
-        if (text := os.environ.get(variable[1])) is None:
+        if (value := os.environ.get(variable[1])) is None:
             raise InputError(f"{path} uses the variable {variable[1]}, which is not set; export it first")
-        return quote(text, safe=":") if credentials and variable.end() < credentials.end() else text
+        in_credentials = credentials and variable.end() < credentials.end()
+        in_query = re.fullmatch(r"(\w+://|\$\{).*\?.*=", text[: variable.start()])
+        return quote(value, safe=":") if in_credentials or in_query else value
 
-    return re.sub(r"\$\{(\w+)\}", fill, value)
+    return re.sub(r"\$\{(\w+)\}", fill, text)

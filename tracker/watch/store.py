@@ -13,6 +13,10 @@ from tracker.files import StrPath
 APPLICATION_ID = int.from_bytes(b"trkr")
 SCHEMA_VERSION = 1
 _DELETE_AT_ONCE = 2000
+_STILLS_AT_ONCE = 10
+# Only the first few are looked at, or every pruning would read them all.
+_OLD_STILLS = f"""event IN (SELECT event FROM stills ORDER BY event LIMIT {_STILLS_AT_ONCE})
+    AND (SELECT time FROM events WHERE id = event) < ?"""
 
 
 class Checkpoint(NamedTuple):
@@ -116,8 +120,10 @@ class Store:
         safe = self._value("SELECT coalesce(min(event), ?) FROM deliveries", self.last_event())
         if self._delete("events", "time < ? AND +id <= ? ORDER BY time", _DELETE_AT_ONCE, before, safe):
             return True
+        if self._delete("stills", _OLD_STILLS, _STILLS_AT_ONCE, before):  # No receiver is owed a still.
+            return True
         return self.size() > max_bytes and (
-            self._delete("stills", "1 ORDER BY event", 10)
+            self._delete("stills", "1 ORDER BY event", _STILLS_AT_ONCE)
             or self._delete("events", "id <= ? ORDER BY id", _DELETE_AT_ONCE // 10, safe)
         )
 

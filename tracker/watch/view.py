@@ -21,9 +21,7 @@ class View:
 
     def __init__(self, camera: Camera, cameras_on_page: int) -> None:
         self.camera = camera
-        self._side = (
-            960 if cameras_on_page == 1 else 640 if cameras_on_page <= 4 else 480
-        )  # To suit its tile.
+        self._tile_side = 960 if cameras_on_page == 1 else 640 if cameras_on_page <= 4 else 480
         self.newest: tuple[int, Step] | None = None  # With a serial number, which grows across restarts too.
         self.encoded = 0
         self._painter = Painter(camera.class_names)
@@ -48,7 +46,7 @@ class View:
         return serial, to_jpeg(shrink(step.frame.image, PLAIN_SIDE))
 
     def _draw(self, step: Step) -> np.ndarray:
-        image, rows = shrink(step.frame.image, self._side), np.array(step.tracks)
+        image, rows = shrink(step.frame.image, self._tile_side), np.array(step.tracks)
         rows[:, :4] *= image.shape[1] / step.frame.image.shape[1]
         draw_regions(image, self.camera.analytics)
         self._painter.draw(image, Tracks.from_rows(rows), step.frame.time)

@@ -47,7 +47,7 @@ def make_app(views: Sequence[View], recorder: Recorder, deliveries: Sequence[Del
         return JSONResponse({"cameras": cameras, "receivers": receivers, "store_problem": recorder.problem})
 
     def health(request: Request) -> Response:
-        cameras = {view.camera.name: view.camera.is_working for view in views}
+        cameras = {view.camera.name: bool(view.camera.up) for view in views}
         receivers = {each.receiver.name: not each.problem for each in deliveries}
         # A restart would cure neither a dead camera nor a dead receiver, so one of those is no failure.
         working = any(cameras.values()) and not recorder.problem
@@ -110,7 +110,7 @@ def _describe(camera: Camera) -> dict[str, Any]:
     analytics, occupants = camera.analytics, camera.analytics.occupants()
     return {
         "name": camera.name,
-        "up": camera.up and camera.is_working,
+        "up": camera.up,
         "problem": camera.problem,
         "size": camera.size,
         "fps": fps,
