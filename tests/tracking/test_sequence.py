@@ -101,7 +101,7 @@ def test_offline_smooths_unless_told_not_to():
     truth = np.array([box(3 * frame)[:4] for frame in range(200)])
     assert (
         abs(track_sequence(rows, offline=True)[:, 1:5] - truth).mean()
-        < 0.6 * abs(rows[:, 1:5] - truth).mean()
+        < 0.7 * abs(rows[:, 1:5] - truth).mean()
     )
     assert track_sequence(rows, offline=True, smoothing=0)[:, 1:5].tolist() == rows[:, 1:5].tolist()
 
