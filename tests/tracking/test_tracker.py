@@ -11,7 +11,7 @@ import pytest
 
 from tests.tracking.scenes import box, busy_street, tables
 from tracker import InputError, Tracker, Tracks
-from tracker.tracking import refusals
+from tracker.limits import MAX_BOXES_PER_FRAME
 from tracker.tracking.settings import PRESETS
 
 SCENE = busy_street()
@@ -109,8 +109,8 @@ def test_invalid_boxes_are_counted_and_warned_of_once():
         (([box(0, score=1, label=0.83)],), "score, class"),
         (([box(0)], None, np.eye(3)), "2x3"),
         (([box(0)], None, np.zeros((2, 3))), "flatten"),
-        ((np.tile(box(0), (refusals.MAX_DETECTIONS, 1)),), "pairs.*nms"),
-        ((np.zeros((refusals.MAX_DETECTIONS + 1, 4)),), "limit"),
+        ((np.tile(box(0), (MAX_BOXES_PER_FRAME, 1)),), "pairs.*nms"),
+        ((np.zeros((MAX_BOXES_PER_FRAME + 1, 4)),), "limit"),
     ],
 )
 def test_refused_frame_names_the_cause_and_changes_nothing(arguments, cause):

@@ -10,9 +10,9 @@ import numpy as np
 from tracker.errors import InputError
 from tracker.files import StrPath
 from tracker.formats.sequences import DETECTIONS_FILE, TRUTH_FILE, find_sequences, read_info
-from tracker.formats.table import MAX_FRAME
 from tracker.formats.tracks import SUFFIXES
 from tracker.formats.truth import Truth
+from tracker.limits import MAX_FRAME
 
 
 class Job(NamedTuple):

@@ -5,8 +5,8 @@ import numpy as np
 from tracker.errors import InputError
 from tracker.kernels.candidates import new_index
 from tracker.kernels.pairing import OVERLAP, Groups, Overlaps, pair_boxes
+from tracker.limits import MAX_BOXES_PER_FRAME
 
-MAX_BOXES_PER_FRAME = 100_000
 PAIRS_ALWAYS_ALLOWED = 10_000_000
 MAX_PAIRS_PER_BOX = 50  # on average, beyond that
 

@@ -16,7 +16,7 @@ import numpy as np
 from tracker.errors import InputError
 from tracker.files import StrPath
 from tracker.formats.keyframes import BOX, FRAME, ID, interpolate
-from tracker.formats.table import MAX_FRAME
+from tracker.limits import MAX_FRAME
 
 MAX_BOXES = 20_000_000
 MAX_DEPTH = 32

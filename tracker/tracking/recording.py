@@ -9,10 +9,9 @@ from tracker.boxes.detections import as_numbers
 from tracker.errors import InputError
 from tracker.kernels.sequence import CLAIM, CURSOR, run_frames
 from tracker.kernels.state import Engine, new_engine
+from tracker.limits import MAX_FRAME
 from tracker.tracking.camera_motion import camera_matrices
 from tracker.tracking.refusals import make_room
-
-MAX_FRAME = 2**31 - 1
 
 
 class Pass(NamedTuple):

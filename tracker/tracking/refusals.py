@@ -8,8 +8,8 @@ from tracker.boxes.detections import shape_error
 from tracker.errors import InputError
 from tracker.kernels import intake
 from tracker.kernels.state import Engine, resized
+from tracker.limits import MAX_BOXES_PER_FRAME
 
-MAX_DETECTIONS = 100_000  # in one frame
 MAX_TRACKS = 300_000  # alive at once, lost ones included
 MAX_PAIRS = 2**22  # of a track and a box that could continue it
 
@@ -18,11 +18,11 @@ def make_room(engine: Engine, refusal: int, rows: np.ndarray, timestamp: float) 
     """A larger engine if that is all that the frame needs. Any other refusal is raised."""
     scene = engine.scene[0]
     tracks, edges = scene.tracks + len(rows), len(engine.graph.edges)
-    if refusal == intake.NEEDS_ROOM and len(rows) <= MAX_DETECTIONS and tracks <= MAX_TRACKS:
+    if refusal == intake.NEEDS_ROOM and len(rows) <= MAX_BOXES_PER_FRAME and tracks <= MAX_TRACKS:
         return resized(
             engine,
             min(3 * tracks, MAX_TRACKS),
-            min(2 * len(rows), MAX_DETECTIONS),
+            min(2 * len(rows), MAX_BOXES_PER_FRAME),
             min(8 * tracks, MAX_PAIRS),
         )
     if refusal == intake.NEEDS_EDGES and edges < MAX_PAIRS:
@@ -58,7 +58,7 @@ def _error(engine: Engine, refusal: int, rows: np.ndarray, timestamp: float) -> 
         case intake.NEEDS_EDGES | intake.PILE:
             cause, cure = f"over the limit of {MAX_PAIRS:,} pairs of boxes overlap", "thin them with nms"
         case _:
-            cause = f"over the limit of {MAX_DETECTIONS:,} boxes a frame or {MAX_TRACKS:,} tracks at once"
+            cause = f"over the limit of {MAX_BOXES_PER_FRAME:,} boxes a frame or {MAX_TRACKS:,} tracks"
             cure = "thin the detections with nms or a score threshold"
     return InputError(f"{cause}; {cure}")
 

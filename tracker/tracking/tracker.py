@@ -53,20 +53,20 @@ class Tracker:
 
         `detections` has rows of `x1, y1, x2, y2[, score[, class]]`. `timestamp` is in seconds, by default one
         frame after the last. `camera_motion` is a 2x3 matrix from the previous frame to this one.
-        A call that raises changes nothing.
+        Input that is refused leaves the tracks as they were.
         """
         if type(detections) is not np.ndarray or detections.dtype is not _FLOAT64 or detections.ndim != 2:
             detections = detection_rows(detections, BOX_FORMATS.index(self._settings["box_format"]))
         now = NEXT_FRAME if timestamp is None else _seconds(timestamp)
-        with self._lock:  # The kernel runs without the GIL, and two threads in one engine would corrupt it.
-            if (
-                camera_motion is None
-                and 0 < (size := self._step(self._engine, detections, now)) < HAS_NEW_INVALID
-            ):
-                return Tracks(self._engine.report.base[:size])
-            return self._update_with_care(
-                detections, now, camera_motion, size if camera_motion is None else 0
-            )
+        # The kernel runs without the GIL, and two threads in one engine would corrupt it.
+        self._lock.acquire()  # Quicker than `with`, which shows on small frames.
+        try:
+            size = self._step(self._engine, detections, now) if camera_motion is None else 0
+            if not 0 < size < HAS_NEW_INVALID:
+                size = self._step_with_care(detections, now, camera_motion, size)
+            return Tracks(self._engine.report.base[:size])
+        finally:
+            self._lock.release()
 
     def predict(self, timestamp: float | None = None) -> Tracks:
         """Where the last frame's tracks should be at `timestamp`, for a frame without detections.
@@ -169,9 +169,9 @@ class Tracker:
     def _forecasts(self, now: float, lost: bool) -> Tracks:
         return Tracks(self._engine.report.base[: self._report_forecasts(self._engine, now, lost)])
 
-    def _update_with_care(
+    def _step_with_care(
         self, rows: np.ndarray, now: float, camera_motion: ArrayLike | None, size: int
-    ) -> Tracks:
+    ) -> int:
         """The rarer paths: a moving camera, a refusal, a first invalid box."""
         if camera_motion is not None:
             self._engine.camera[:] = camera_matrices(camera_motion, ndim=2)
@@ -185,7 +185,7 @@ class Tracker:
             self._scene.camera_moved = False
         if size > HAS_NEW_INVALID:
             warn_of_invalid(self._engine)
-        return Tracks(self._engine.report.base[: size % HAS_NEW_INVALID])
+        return size % HAS_NEW_INVALID
 
 
 def _seconds(timestamp: Any) -> float:

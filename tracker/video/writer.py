@@ -19,7 +19,7 @@ from tracker.video.threads import CODEC_THREADS, Backlog
 
 _CONTAINERS = {".mp4": "mp4", ".m4v": "mp4", ".mov": "mov", ".mkv": "matroska"}
 # A fixed quantiser spares x264 its look at each frame's complexity, which is a third of its quickest time.
-_QUICK = {"preset": "ultrafast", "qp": "26"}
+_QUICK = {"preset": "ultrafast", "qp": "28", "x264-params": "merange=4:chroma-me=0"}
 # A small picture is seen enlarged, where the smudges left by thin lines show, and it costs little.
 _SMALL_PIXELS, _SMALL = (
     1280 * 720,
