@@ -19,6 +19,11 @@ from tracker.evaluation import Scorer, Scores
 from tracker.tracking.settings import NUMBERS
 from tracker.tracking.weights import WEIGHTS
 
+
+def by_name(names_by_value: dict[float, str]) -> dict[str, float]:
+    return {name: value for value, names in names_by_value.items() for name in names.split()}
+
+
 RANGES = {"smoothing": NUMBERS["smoothing"], "lost_seconds": NUMBERS["lost_seconds"], **WEIGHTS}
 # Switches, the classic presets' numbers, and what only tests/tracking/test_hard_cases.py can judge.
 FIXED = {"follow_jolts", "weigh_cues", "weak_score", "weak_overlap", "score_fusion", "tentative_cost"}
@@ -27,12 +32,13 @@ OFFLINE = [
     name for name in WEIGHTS if name.startswith(("join_", "blip_", "fill_", "tip_")) or name.endswith("_vote")
 ]
 # One unit of the search is this step for these, and a factor of 1.65 for the rest.
-STEPS = dict.fromkeys(("sure_score", "score_headroom", "duplicate_overlap", "neutral_confidence"), 0.05)
-STEPS |= dict.fromkeys(
-    ("opening_score", "leap_confidence", "usual_overlap", "allowance", "confirm_evidence"), 0.08
+STEPS = by_name(
+    {
+        0.05: "sure_score score_headroom duplicate_overlap neutral_confidence blip_confidence",
+        0.08: "opening_score leap_confidence usual_overlap allowance confirm_evidence tip_confidence",
+        0.15: "smoothing centre_persistence size_persistence",
+    }
 )
-STEPS |= {"blip_confidence": 0.06, "tip_confidence": 0.1}
-STEPS |= dict.fromkeys(("smoothing", "centre_persistence", "size_persistence"), 0.15)
 LIMITS = {
     "sure_score": (0.76, 0.85),
     "min_confidence": (0.04, 0.3),
@@ -51,38 +57,24 @@ SHARES = dict(zip(footage.REAL, (8, 2, 4, 2.5, 4, 1.5), strict=True))
 SHARES |= {"traffic, weak detector": 2, "traffic, 3 fps": 1.5, "traffic, 25 fps": 1.5}
 OTHER_SHARE = 0.8
 # Round numbers, so that a search which leaves a set out does not start from values fitted to that set.
-ROUGH = {
-    **dict.fromkeys(
-        ("noise_x", "noise_y", "noise_width", "noise_height", "first_box_noise", "drift_x", "drift_y"), 0.1
-    ),
-    **dict.fromkeys(
-        (
-            "push_width",
-            "push_height",
-            "jolt_momentum",
-            "min_confidence",
-            "distance_cost",
-            "tentative_priority",
-        ),
-        0.1,
-    ),
-    **dict.fromkeys(
-        ("drift_width", "drift_height", "push_y", "usual_surprise", "centre_persistence", "size_persistence"),
-        0.2,
-    ),
-    **dict.fromkeys(("score_change_cost", "lost_cost", "lost_weak_cost", "foot_cost"), 0.2),
-    **dict.fromkeys(("allowance", "neutral_confidence", "confirm_evidence", "max_padding"), 0.4),
-    **dict.fromkeys(
-        ("smoothing", "push_x", "weak_cost", "crowding_cost", "steadiness", "leap_confidence"), 0.5
-    ),
-    **dict.fromkeys(("duplicate_overlap", "usual_overlap", "opening_score"), 0.7),
-    **dict.fromkeys(
-        ("score_headroom", "strictness", "speed_push", "first_growth", "agility_rate", "height_cost"), 1
-    ),
-    **dict.fromkeys(("jolt_outlier_cost", "jolt_quorum", "leap_unlike_cost"), 1),
-    **dict.fromkeys(("lost_seconds", "level_strictness", "first_speed_y", "padding"), 2),
-    **{"first_speed_x": 5, "weak_box_noise": 10, "sure_score": 0.8, "learning_rate": 0.05},
-}
+ROUGH = by_name(
+    {
+        0.05: "learning_rate",
+        0.1: "noise_x noise_y noise_width noise_height first_box_noise drift_x drift_y push_width "
+        "push_height jolt_momentum min_confidence distance_cost tentative_priority",
+        0.2: "drift_width drift_height push_y usual_surprise centre_persistence size_persistence "
+        "score_change_cost lost_cost lost_weak_cost foot_cost",
+        0.4: "allowance neutral_confidence confirm_evidence max_padding",
+        0.5: "smoothing push_x weak_cost crowding_cost steadiness leap_confidence",
+        0.7: "duplicate_overlap usual_overlap opening_score",
+        0.8: "sure_score",
+        1: "score_headroom strictness speed_push first_growth agility_rate height_cost "
+        "jolt_outlier_cost jolt_quorum leap_unlike_cost",
+        2: "lost_seconds level_strictness first_speed_y padding",
+        5: "first_speed_x",
+        10: "weak_box_noise",
+    }
+)
 
 
 def as_settings(values: dict[str, float]) -> dict:

@@ -39,12 +39,8 @@ def calibrate(settings: Record, sums: Sums, detections: np.ndarray, boxes: np.nd
         found, target = detections[source], detections[kept]
         share = min(found.score * scale, 1.0)
         confidence = share / (share + (1 - share) * strictness)
-        target.row, target.score, target.confidence, target.label = (
-            found.row,
-            found.score,
-            confidence,
-            found.label,
-        )
+        target.row, target.label = found.row, found.label
+        target.score, target.confidence = found.score, confidence
         boxes[kept, 0], boxes[kept, 1], boxes[kept, 2], boxes[kept, 3] = box_at(boxes, source)
         kept += confidence >= least
     return kept

@@ -58,9 +58,8 @@ def gather_witnesses(engine: Engine) -> int:
         for axis in (X, Y):
             witness, ahead = engine.witnesses[count, axis], engine.forecasts[slot, axis]
             witness.side = engine.forecasts[slot, axis + 2].position
-            witness.residual = (
-                engine.boxes[column, axis] + engine.boxes[column, axis + 2]
-            ) / 2 - ahead.position
+            centre = (engine.boxes[column, axis] + engine.boxes[column, axis + 2]) / 2
+            witness.residual = centre - ahead.position
             witness.variance = ahead.variance + engine.habits[axis].error * (stray * witness.side) ** 2
         count += 1
     return count

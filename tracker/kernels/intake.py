@@ -42,20 +42,16 @@ def take_detections(
             continue
         sums = with_score(sums, score)
         detection = detections[count]
-        detection.row, detection.score, detection.confidence, detection.label = (
-            row,
-            score,
-            min(score, 1.0),
-            int(label),
-        )
+        detection.row, detection.label = row, int(label)
+        detection.score, detection.confidence = score, min(score, 1.0)
         detection.serial = detection.id = 0
         boxes[count, 0], boxes[count, 1], boxes[count, 2], boxes[count, 3] = box
         count += score >= min_score
     if inverted > scene.valid_detections + len(rows) - invalid:  # In a sound stream, strays are only skipped.
         return BAD_FORMAT, 0, sums
-    scene.detections = (
-        calibrate(settings, sums, detections, boxes, count) if settings.relative_scores else count
-    )
+    if settings.relative_scores:
+        count = calibrate(settings, sums, detections, boxes, count)
+    scene.detections = count
     return 0, invalid, sums
 
 

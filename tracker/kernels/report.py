@@ -36,18 +36,10 @@ def report_track(
 ) -> None:
     public, details = report[1 + 2 * place], report[2 + 2 * place]
     public[0], public[1], public[2], public[3] = box
-    public[ID], public[SCORE], public[CLASS], public[DETECTION_INDEX] = (
-        track.id,
-        track.score,
-        track.label,
-        row,
-    )
-    details[0], details[1], details[2], details[3] = (
-        track.first_x1,
-        track.first_y1,
-        track.first_x2,
-        track.first_y2,
-    )
+    public[ID], public[SCORE] = track.id, track.score
+    public[CLASS], public[DETECTION_INDEX] = track.label, row
+    details[0], details[1] = track.first_x1, track.first_y1
+    details[2], details[3] = track.first_x2, track.first_y2
     details[VELOCITY_X], details[VELOCITY_Y] = axes[X].velocity, axes[Y].velocity
     details[AGE], details[STATIONARY] = now - track.born, is_stationary(track)
 

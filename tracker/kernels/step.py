@@ -52,10 +52,8 @@ def step(engine: Engine, rows: np.ndarray, timestamp: float) -> int:
     """Track rows (N, 4..6). Returns the report's bytes, or a refusal from intake.py."""
     settings, scene = engine.settings[0], engine.scene[0]
     now = timestamp
-    if timestamp == NEXT_FRAME:
-        now = (
-            scene.clock_time + (scene.frames - scene.clock_frame) / settings.fps
-        )  # A sum of steps would drift.
+    if timestamp == NEXT_FRAME:  # Frames are counted, since a sum of their periods would drift.
+        now = scene.clock_time + (scene.frames - scene.clock_frame) / settings.fps
     if not abs(now) < MAX_SECONDS or (scene.frames and now < scene.time):
         return BAD_TIME
     if len(rows) and not 4 <= rows.shape[1] <= 6:
@@ -193,11 +191,8 @@ def _start_tracks(engine: Engine, reported: int) -> int:
     settings, scene = engine.settings[0], engine.scene[0]
     for column in range(scene.detections):
         detection, taken = engine.detections[column], engine.graph.columns[column]["row"] != UNMATCHED
-        if (
-            taken
-            | (detection.score < settings.start_score)
-            | (detection.confidence < settings.neutral_confidence)
-        ):
+        weak = (detection.score < settings.start_score) | (detection.confidence < settings.neutral_confidence)
+        if taken | weak:
             continue
         evidence = evidence_in_box(engine, column)
         if evidence < 0:

@@ -47,6 +47,10 @@ class Chains(NamedTuple):
         """(R,) the chain of each of `rows`."""
         return np.repeat(np.arange(len(self.first_row) - 1), np.diff(self.first_row))
 
+    def sums(self, values: np.ndarray) -> np.ndarray:
+        """(C,) of a value given for every row."""
+        return np.add.reduceat(values[self.rows], self.first_row[:-1])
+
     def select(self, kept: np.ndarray) -> "Chains":
         """By a mask over `rows`. Chains left empty go, and the rest are ordered anew."""
         rows = self.rows[kept]

@@ -10,22 +10,21 @@ from typing import NamedTuple
 import numpy as np
 
 from tracker.kernels.assignment import new_graph
-from tracker.kernels.fragments import FRAGMENT, MAX_JOINS, Path, join, smooth
+from tracker.kernels.fragments import FRAGMENT, MAX_JOINS, join
 from tracker.kernels.overlap import to_corners
+from tracker.kernels.smoothing import Path, smooth
 from tracker.kernels.state import AXIS, Engine
 from tracker.tracking.chains import NONE, Chains, links_of
 from tracker.tracking.filling import fill_gaps
 from tracker.tracking.recording import Pass, Recording
 
-SURE_EVIDENCE = 4.5  # A track whose confidences add up to this is no blip, however brief.
+SURE_CONFIDENCE, SURE_HITS = 0.9, 5  # A track with this many sure boxes is no blip, however brief or faint.
 STEADY_SECONDS, UNBROKEN_SHARE = 1.0, 0.98  # A track seen this long with hardly a miss may be fainter.
 
 
 class Refined(NamedTuple):
     rows: np.ndarray  # (R, 9) as from `track_sequence`
-    joins: (
-        np.ndarray
-    )  # (J, 3) id, last frame before, first frame after: links that the online pass did not make
+    joins: np.ndarray  # (J, 3) id, last frame before, first frame after: where two online tracks were linked
 
 
 class Sightings(NamedTuple):
@@ -79,9 +78,8 @@ def _overruled(seen: Sightings, tracks: Chains, online_serials: np.ndarray) -> n
     known = online_serials[tracks.rows] > 0
     rows, ids = tracks.rows[known], tracks.owners[known] + 1
     changes = np.flatnonzero((np.diff(ids) == 0) & (np.diff(online_serials[rows]) != 0))
-    return np.column_stack([ids[changes], seen.frames[rows[changes]], seen.frames[rows[changes + 1]]]).astype(
-        np.int64
-    )
+    before, after = seen.frames[rows[changes]], seen.frames[rows[changes + 1]]
+    return np.column_stack([ids[changes], before, after]).astype(np.int64)
 
 
 def _corners(recording: Recording, engine: Engine) -> np.ndarray:
@@ -131,9 +129,8 @@ def _joined(
     fragments["online"] = fragments["reverse"] = NONE
     for name, links in zip(("online", "reverse"), proposals, strict=False):
         fragments[name] = np.where(links[tails] == NONE, NONE, np.searchsorted(heads, links[tails]))
-    fragments["later"] = (
-        count if proposals else np.searchsorted(seen.frames[heads], seen.frames[tails], "right")
-    )
+    later = np.searchsorted(seen.frames[heads], seen.frames[tails], "right")
+    fragments["later"] = count if proposals else later
     graph = new_graph(count, count, MAX_JOINS * count)
     join(engine, fragments, _smoothed(engine, seen, pieces)[1], graph)
     return pieces.joined(graph.rows["column"])
@@ -148,14 +145,13 @@ def _without_weak_tips(engine: Engine, seen: Sightings, tracks: Chains) -> Chain
 
 
 def _are_real(engine: Engine, seen: Sightings, tracks: Chains, in_both_passes: np.ndarray) -> np.ndarray:
-    """A blip is faint, known to one pass only, or brief beside the recording."""
-    settings, first_row = engine.settings[0], tracks.first_row[:-1]
-    hits, evidence = np.diff(tracks.first_row), np.add.reduceat(seen.confidences[tracks.rows], first_row)
+    """A blip is faint, brief beside the recording, or known to one pass only."""
+    settings, hits = engine.settings[0], np.diff(tracks.first_row)
     seconds = hits * np.ptp(seen.times) / max(np.ptp(seen.frames), 1)
-    lasting = (seconds >= min(settings.blip_seconds, np.ptp(seen.times) / 2)) | (evidence >= SURE_EVIDENCE)
-    unbroken = hits >= UNBROKEN_SHARE * (seen.frames[tracks.tails] - seen.frames[tracks.heads] + 1)
-    least = np.where(
-        unbroken & (seconds >= STEADY_SECONDS), settings.blip_steady_confidence, settings.blip_confidence
-    )
-    clear = evidence >= least * hits
-    return lasting & clear & np.logical_or.reduceat(in_both_passes[tracks.rows], first_row)
+    lasting = seconds >= min(settings.blip_seconds, np.ptp(seen.times) / 2)
+    span = seen.frames[tracks.tails] - seen.frames[tracks.heads] + 1
+    steady = (hits >= UNBROKEN_SHARE * span) & (seconds >= STEADY_SECONDS)
+    least = np.where(steady, settings.blip_steady_confidence, settings.blip_confidence)
+    clear = tracks.sums(seen.confidences) >= least * hits
+    sure = tracks.sums(seen.confidences >= SURE_CONFIDENCE) >= SURE_HITS
+    return (sure | (lasting & clear)) & (tracks.sums(in_both_passes) > 0)

@@ -52,10 +52,8 @@ class Recording(NamedTuple):
     def run(self, settings: np.ndarray, claims: bool = False) -> Pass:
         """Track from the first frame to the last, with packed settings."""
         engine, table, progress = new_engine(settings), self.table, np.zeros(1, CURSOR)
-        out, claimed = (
-            np.empty((0 if claims else len(table), 9)),
-            np.zeros(len(table) if claims else 0, CLAIM),
-        )
+        out = np.empty((0 if claims else len(table), 9))
+        claimed = np.zeros(len(table) if claims else 0, CLAIM)
         cursor = progress[0]
         cursor.frame, cursor.last_frame = table[[0, -1], 0] if len(table) else (0, -1)
         cursor.camera_frame = -1

@@ -11,7 +11,7 @@ class Range(NamedTuple):
 
 # Lengths are in sides of the box: widths along x, heights along y. Confidence is the score after calibration.
 WEIGHTS = {
-    # Reading the detector's scores (kernels/intake.py).
+    # Reading the detector's scores (kernels/calibration.py).
     "score_headroom": Range(1.01, 0.1, 10),  # full confidence, as a multiple of the usual score
     "strictness": Range(1.71, 0.01, 100),  # the odds against a box, for an average detector
     "level_strictness": Range(3.93, 0, 20),  # more with one that usually scores high
@@ -41,9 +41,7 @@ WEIGHTS = {
     "learning_rate": Range(0.0548, 0, 1),
     "usual_surprise": Range(0.0352, 1e-3, 4),  # the aim for squared residuals, in variances
     "agility_rate": Range(1.68, 0, 10),
-    "centre_persistence": Range(
-        0.216, -1, 1
-    ),  # the aim for residuals that keep their sign, less those that flip
+    "centre_persistence": Range(0.216, -1, 1),  # the aim for the residuals' correlation in sign
     "size_persistence": Range(0.369, -1, 1),
     # Camera jolts seen in the boxes (kernels/camera.py).
     "follow_jolts": Range(1, 0, 1),
@@ -82,7 +80,7 @@ WEIGHTS = {
     "confirm_evidence": Range(0.384, 0, 100),
     "sure_score": Range(0.769, 0, 1),  # Over this, one hit is enough.
     "opening_score": Range(0.664, 0, 1),  # confirms at once in the first frame
-    # Offline refinement (offline.py). A join's costs must stay under 1.
+    # Offline refinement (offline.py). A join's costs must stay under 1, or under a pass's vote.
     "join_seconds": Range(3.5, 0, 60),
     "join_gap_cost": Range(0.2, 0, 10),  # per second
     "join_distance_cost": Range(0.55, 0, 10),  # per deviation
@@ -91,7 +89,7 @@ WEIGHTS = {
     "join_turn_cost": Range(0.0606, 0, 10),
     "join_height_cost": Range(2.36, 0, 10),
     "join_width_cost": Range(0.831, 0, 10),
-    "online_vote": Range(8, 0, 10),  # taken off the costs of a join that the forward pass made
+    "online_vote": Range(8, 0, 10),  # for a link of the forward pass
     "reverse_vote": Range(2.17, 0, 10),
     "blip_seconds": Range(0.241, 0, 60),
     "blip_confidence": Range(0.546, 0, 1),
