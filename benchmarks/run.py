@@ -41,7 +41,7 @@ def main(data: Path, scratch: Path) -> None:
     peer = "supervision + trackers"
     run(FIRST_UPDATE)
     whole = best_of(
-        2,
+        3,
         {
             "tracker run": [*TRACKER, "run", video, "--detections", detections, "-o", ours],
             peer: [sys.executable, Path(__file__).with_name("peer_run.py"), video, detections, theirs],

@@ -143,5 +143,5 @@ def test_offline_keeps_a_brief_sure_track_and_a_long_faint_one():
 
 
 def test_offline_keeps_a_track_that_was_sure_and_then_long_faint():
-    scene = [[box(frame, score=0.9 if frame < 20 else 0.45)] for frame in range(300)]
-    assert len(only_track(track_sequence(with_bystander(scene), offline=True))) == 300
+    scene = [[box(frame, score=0.9 if frame < 70 else 0.45)] for frame in range(900)]
+    assert len(only_track(track_sequence(with_bystander(scene), offline=True))) == 900

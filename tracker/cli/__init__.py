@@ -38,7 +38,9 @@ def main() -> None:
     # Numba's imports make a great many lasting objects. Collecting among them costs half a second a run.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # No matrix here is large, and its idle threads spin.
+    # Codecs, networks and cameras have threads of their own. These two pools would only spin beside them.
+    for pool in ("OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
+        os.environ.setdefault(pool, "1")
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     warnings.formatwarning = lambda message, *_, **__: f"{message}\n"
     try:

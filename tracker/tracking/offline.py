@@ -18,7 +18,8 @@ from tracker.tracking.chains import NONE, Chains, links_of
 from tracker.tracking.filling import fill_gaps
 from tracker.tracking.recording import Pass, Recording
 
-SURE_CONFIDENCE, SURE_HITS = 0.9, 5  # A track with this many sure boxes is no blip, however brief or faint.
+SURE_CONFIDENCE = 0.9
+SURE_HITS, SURE_SECONDS = 5, 2.0  # Sure boxes enough to excuse a brief track, and a faint one.
 STEADY_SECONDS, UNBROKEN_SHARE = 1.0, 0.98  # A track seen this long with hardly a miss may be fainter.
 
 
@@ -147,11 +148,11 @@ def _without_weak_tips(engine: Engine, seen: Sightings, tracks: Chains) -> Chain
 def _are_real(engine: Engine, seen: Sightings, tracks: Chains, in_both_passes: np.ndarray) -> np.ndarray:
     """A blip is faint, brief beside the recording, or known to one pass only."""
     settings, hits = engine.settings[0], np.diff(tracks.first_row)
-    seconds = hits * np.ptp(seen.times) / max(np.ptp(seen.frames), 1)
-    lasting = seconds >= min(settings.blip_seconds, np.ptp(seen.times) / 2)
+    sure_hits = tracks.sums(seen.confidences >= SURE_CONFIDENCE)
+    period = np.ptp(seen.times) / max(np.ptp(seen.frames), 1)
+    lasting = hits * period >= min(settings.blip_seconds, np.ptp(seen.times) / 2)
     span = seen.frames[tracks.tails] - seen.frames[tracks.heads] + 1
-    steady = (hits >= UNBROKEN_SHARE * span) & (seconds >= STEADY_SECONDS)
+    steady = (hits >= UNBROKEN_SHARE * span) & (hits * period >= STEADY_SECONDS)
     least = np.where(steady, settings.blip_steady_confidence, settings.blip_confidence)
-    clear = tracks.sums(seen.confidences) >= least * hits
-    sure = tracks.sums(seen.confidences >= SURE_CONFIDENCE) >= SURE_HITS
-    return (sure | (lasting & clear)) & (tracks.sums(in_both_passes) > 0)
+    clear = (tracks.sums(seen.confidences) >= least * hits) | (sure_hits * period >= SURE_SECONDS)
+    return (lasting | (sure_hits >= SURE_HITS)) & clear & (tracks.sums(in_both_passes) > 0)
