@@ -1,6 +1,7 @@
 """Finds what moves in front of a fixed camera, with no model to download."""
 
 import logging
+import threading
 
 import numpy as np
 
@@ -14,6 +15,8 @@ _WORKING_SIDE = 416  # Every length in pixels in this package is at this size.
 _SHORTEST_INTERVAL, _LONGEST_INTERVAL = 1e-3, 0.6  # Slower footage is treated as if sped up.
 _BLACK = 8
 _CURE = "the motion detector needs a fixed one; choose a model with --detector, or give --detections"
+# Detecting is many short array calls. Threads that overlap would trade the GIL at each, so they take turns.
+_TURN = threading.Lock()
 
 
 class MotionDetector:
@@ -37,6 +40,10 @@ class MotionDetector:
             raise InputError(
                 f"the image is {image.dtype} of shape {image.shape}; give uint8 (height, width, 3)"
             )
+        with _TURN:
+            return self._detect(image, time)
+
+    def _detect(self, image: np.ndarray, time: float | None) -> np.ndarray:
         interval = self._interval if time is None or self._time is None else time - self._time
         self._time, interval = time, min(max(interval, _SHORTEST_INTERVAL), _LONGEST_INTERVAL)
         small = self._steadier.steady(shrink(image, _WORKING_SIDE), interval)
