@@ -16,17 +16,17 @@ from tracker import track_sequence
 from tracker.annotation.doubts import find_doubts
 from tracker.data import TrackTable
 from tracker.evaluation import Scorer, Scores
-from tracker.formats.annotations import Annotations
-from tracker.formats.coco_writer import write_coco
-from tracker.formats.cvat import write_cvat_xml
-from tracker.formats.cvat_mot import write_cvat_mot
-from tracker.formats.exports import read_exports
+from tracker.formats.exports.annotations import Annotations
+from tracker.formats.exports.coco_writer import write_coco
+from tracker.formats.exports.cvat_mot import write_cvat_mot
+from tracker.formats.exports.cvat_writer import write_cvat_xml
+from tracker.formats.exports.label_studio_writer import label_studio_keyframes, write_label_studio
+from tracker.formats.exports.reader import read_exports
+from tracker.formats.exports.reduction import DEFAULT_TOLERANCE, reduce_to_keyframes
+from tracker.formats.exports.yolo import write_yolo
 from tracker.formats.keyframes import interpolate
-from tracker.formats.label_studio import label_studio_keyframes, write_label_studio
-from tracker.formats.reduction import DEFAULT_TOLERANCE, reduce_to_keyframes
 from tracker.formats.sequences import read_sequences
 from tracker.formats.tracks import write_tracks
-from tracker.formats.yolo import write_yolo
 
 FPS, IN_VIEW, LIFE = 30, 20, 300
 SETS = ("mot15/PETS09-S2L1", "mot15", "mot17", "mot20", "dancetrack", "kitti", "sportsmot", "bee24")

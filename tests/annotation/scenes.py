@@ -9,15 +9,19 @@ import numpy as np
 from tracker.annotation.options import HOLDS
 from tracker.columns import KEYPOINTS, MASKS
 from tracker.data import TrackTable
-from tracker.formats.annotations import Annotations
-from tracker.formats.coco_writer import write_coco
-from tracker.formats.cvat import write_cvat_labels, write_cvat_xml
-from tracker.formats.cvat_mot import write_cvat_mot
-from tracker.formats.exports import read_exports
-from tracker.formats.label_studio import label_studio_keyframes, write_label_studio, write_labelling_config
-from tracker.formats.reduction import reduce_to_keyframes
-from tracker.formats.shapes import track_table
-from tracker.formats.yolo import write_yolo
+from tracker.formats.exports.annotations import Annotations
+from tracker.formats.exports.coco_writer import write_coco
+from tracker.formats.exports.cvat_mot import write_cvat_mot
+from tracker.formats.exports.cvat_writer import write_cvat_labels, write_cvat_xml
+from tracker.formats.exports.label_studio_writer import (
+    label_studio_keyframes,
+    write_label_studio,
+    write_labelling_config,
+)
+from tracker.formats.exports.reader import read_exports
+from tracker.formats.exports.reduction import reduce_to_keyframes
+from tracker.formats.exports.shapes import track_table
+from tracker.formats.exports.yolo import write_yolo
 from tracker.masks import Mask
 
 LABELS = ['a "quoted" {} one', "R&D's <b>", "行人", "unused"]

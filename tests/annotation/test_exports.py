@@ -8,7 +8,7 @@ import yaml
 from tests.annotation.references import assert_same_boxes, by_id_and_frame, play_cvat, play_label_studio
 from tests.annotation.scenes import FRAMES, HEIGHT, LABELS, WIDTH, export, read_export, scene
 from tracker.data import TrackTable
-from tracker.formats.annotations import Annotations, assign_labels
+from tracker.formats.exports.annotations import Annotations, assign_labels
 
 
 @pytest.fixture(scope="module")

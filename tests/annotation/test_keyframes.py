@@ -3,7 +3,7 @@ import pytest
 
 from tests.annotation.references import play
 from tracker.data import TrackTable
-from tracker.formats.reduction import MIN_SLACK_PIXELS, reduce_to_keyframes
+from tracker.formats.exports.reduction import MIN_SLACK_PIXELS, reduce_to_keyframes
 
 
 def track(boxes):

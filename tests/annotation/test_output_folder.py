@@ -16,7 +16,7 @@ from tracker.annotation import annotate
 from tracker.annotation.clips import find_clips
 from tracker.annotation.drafts import working_in
 from tracker.errors import InputError
-from tracker.formats.exports import read_exports
+from tracker.formats.exports.reader import read_exports
 from tracker.video.reader import open_video
 
 # isort: split

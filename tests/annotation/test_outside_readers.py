@@ -17,7 +17,7 @@ from tracker.annotation import annotate
 from tracker.annotation.clips import claim
 from tracker.annotation.merging import keep_for_merging, merge_clips
 from tracker.columns import KEYPOINTS, MASKS, POINTS, ROTATED_BOXES
-from tracker.formats.reduction import reduce_to_keyframes
+from tracker.formats.exports.reduction import reduce_to_keyframes
 from tracker.masks import Mask
 
 STARTS = {"a": 0.0, "b": 0.2, "c": 0.4}

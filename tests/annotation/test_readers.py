@@ -9,7 +9,7 @@ import pytest
 
 from tests.annotation.scenes import export, read_export, scene, scene_of
 from tracker.errors import InputError
-from tracker.formats.exports import read_exports
+from tracker.formats.exports.reader import read_exports
 
 
 def key(frame, x, enabled=True):

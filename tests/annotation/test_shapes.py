@@ -12,7 +12,7 @@ from tests.annotation.references import play, rectangles, worst_corner
 from tests.annotation.scenes import FILLED_FRAME, FRAMES, HEIGHT, WIDTH, export, read_export, scene_of
 from tracker.annotation.doubts import find_doubts
 from tracker.columns import KEYPOINTS, MASKS, POINTS, ROTATED_BOXES
-from tracker.formats.shapes import track_table
+from tracker.formats.exports.shapes import track_table
 from tracker.masks import Mask
 
 SIZE = WIDTH, HEIGHT

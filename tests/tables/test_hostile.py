@@ -10,8 +10,8 @@ import pytest
 
 from tests.tables.test_reading import CSV, MOT, TRUTH, european
 from tracker import InputError
-from tracker.formats.coco import read_coco
 from tracker.formats.detections import read_detections
+from tracker.formats.exports.coco_reader import read_coco
 from tracker.formats.seqinfo import read_info
 from tracker.formats.tracks import read_tracks
 from tracker.formats.truth import read_truth

@@ -16,8 +16,8 @@ from tracker.detectors.choice import detector_kind, pin_detector
 from tracker.detectors.embedders import pin_embedder
 from tracker.errors import InputError
 from tracker.files import StrPath
-from tracker.formats.exports import MERGED_FOLDER
-from tracker.formats.shapes import Shape
+from tracker.formats.exports.reader import MERGED_FOLDER
+from tracker.formats.exports.shapes import Shape
 from tracker.outputs.progress import Progress
 from tracker.run.options import TrackingOptions
 from tracker.settings import CommandSettings, load_settings

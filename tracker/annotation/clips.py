@@ -15,9 +15,9 @@ from tracker.data import DetectionTable
 from tracker.errors import InputError
 from tracker.files import StrPath, replacing
 from tracker.formats.detections import read_detections
-from tracker.formats.exports import MERGED_FOLDER
+from tracker.formats.exports.reader import MERGED_FOLDER
 from tracker.formats.sequences import DETECTIONS_FILE
-from tracker.formats.table import class_key
+from tracker.formats.tables.rows import class_key
 from tracker.formats.tracks import SUFFIXES
 
 _LONGEST_NAME = 200  # Bytes, within every file system's limit.

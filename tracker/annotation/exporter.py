@@ -19,21 +19,21 @@ from tracker.data import Frame, TrackTable
 from tracker.detectors.classes import class_numbers
 from tracker.errors import InputError, log
 from tracker.files import check_distinct, link_or_copy
-from tracker.formats.annotations import Annotations, assign_labels, write_text
-from tracker.formats.coco_writer import TASKS, coco_task, write_coco
-from tracker.formats.cvat import write_cvat_labels, write_cvat_xml
-from tracker.formats.cvat_mot import write_cvat_mot
-from tracker.formats.exports import mark_latest
-from tracker.formats.label_studio import (
+from tracker.formats.exports.annotations import Annotations, assign_labels, write_text
+from tracker.formats.exports.coco_writer import TASKS, coco_task, write_coco
+from tracker.formats.exports.cvat_mot import write_cvat_mot
+from tracker.formats.exports.cvat_writer import write_cvat_labels, write_cvat_xml
+from tracker.formats.exports.label_studio_writer import (
     MIN_FPS,
     label_studio_keyframes,
     write_label_studio,
     write_labelling_config,
 )
-from tracker.formats.reduction import reduce_to_keyframes
+from tracker.formats.exports.reader import mark_latest
+from tracker.formats.exports.reduction import reduce_to_keyframes
+from tracker.formats.exports.yolo import write_yolo
 from tracker.formats.sequences import DETECTIONS_FILE, write_sequence
 from tracker.formats.tracks import write_tracks
-from tracker.formats.yolo import write_yolo
 from tracker.outputs.progress import Progress, reading
 from tracker.video.reader import Video
 

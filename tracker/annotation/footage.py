@@ -11,7 +11,7 @@ import polars as pl
 
 from tracker.data import Frame
 from tracker.files import replacing, replacing_folder
-from tracker.formats.annotations import Annotations
+from tracker.formats.exports.annotations import Annotations
 from tracker.formats.text import printable
 from tracker.outputs.overlay import Overlay
 from tracker.pipeline import OfflineTracks

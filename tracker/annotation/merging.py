@@ -16,11 +16,11 @@ from tracker.annotation.storage import DAMAGED, load_arrays, packed, save_arrays
 from tracker.data import TrackTable
 from tracker.errors import log
 from tracker.files import link_or_copy, replacing_folder
-from tracker.formats.annotations import Annotations
-from tracker.formats.coco_writer import coco_task, write_coco
-from tracker.formats.exports import MERGED_FOLDER
-from tracker.formats.label_studio import join_tasks, write_labelling_config
-from tracker.formats.yolo import write_data_yaml, write_labels
+from tracker.formats.exports.annotations import Annotations
+from tracker.formats.exports.coco_writer import coco_task, write_coco
+from tracker.formats.exports.label_studio_writer import join_tasks, write_labelling_config
+from tracker.formats.exports.reader import MERGED_FOLDER
+from tracker.formats.exports.yolo import write_data_yaml, write_labels
 
 # The formats that are merged, and the file by which a clip's folder shows that it has each.
 MERGED = {"coco": "coco.json", "yolo": "data.yaml", "label-studio": "label-studio.json"}

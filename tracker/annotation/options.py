@@ -8,7 +8,7 @@ import numpy as np
 
 from tracker.analytics.settings import REGION_KEYS
 from tracker.errors import InputError, log, unknown
-from tracker.formats.shapes import SHAPES, Shape, shapes_in
+from tracker.formats.exports.shapes import SHAPES, Shape, shapes_in
 from tracker.settings import BLUR_KEYS, CommandSettings
 
 HOLDS: dict[str, tuple[Shape, ...]] = {

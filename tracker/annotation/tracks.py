@@ -18,7 +18,7 @@ from tracker.detectors.filters import filtered
 from tracker.detectors.replay import Replay
 from tracker.errors import InputError, TrackerError
 from tracker.formats.embeddings import embeddings_file
-from tracker.formats.shapes import Shape
+from tracker.formats.exports.shapes import Shape
 from tracker.outputs.progress import Progress, reading
 from tracker.pipeline import Observation, OfflineTracks, Pipeline
 from tracker.settings import FILTER_KEYS

@@ -13,11 +13,11 @@ from tracker.evaluation.inputs import Job, check_length, counted_from_zero, is_p
 from tracker.evaluation.measures import Measure, describe_distances
 from tracker.evaluation.precision import Boxes, DetectionScores, pool, score_classes
 from tracker.files import read_bytes
-from tracker.formats.coco import Coco, Id, read_coco
 from tracker.formats.dataframes import checked_rows, has_named_columns, read_data_frame
 from tracker.formats.display import scores_as_html
+from tracker.formats.exports.coco_reader import Coco, Id, read_coco
 from tracker.formats.sources import is_coco
-from tracker.formats.table import NOT_GIVEN, Classes, class_key, detections_in, read_frames
+from tracker.formats.tables.rows import NOT_GIVEN, Classes, class_key, detections_in, read_frames
 from tracker.formats.text import format_scores
 from tracker.formats.truth import Truth, align
 from tracker.kernels.metrics.precision import CROWD, IGNORED, SCORED

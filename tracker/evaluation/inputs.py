@@ -10,13 +10,13 @@ import numpy as np
 
 from tracker.data import DetectionTable, TrackTable
 from tracker.errors import InputError
-from tracker.formats.cells import Cells
 from tracker.formats.dataframes import has_named_columns
-from tracker.formats.exports import EXPORT_SUFFIXES, export_in
-from tracker.formats.layout import SEGMENTATION
+from tracker.formats.exports.reader import EXPORT_SUFFIXES, export_in
 from tracker.formats.seqinfo import read_info
 from tracker.formats.sequences import DETECTIONS_FILE, TRUTH_FILE, detections_file, find_sequences
 from tracker.formats.sources import folder_of, is_export, pick_clip, read_clips, read_table
+from tracker.formats.tables.cells import Cells
+from tracker.formats.tables.header import SEGMENTATION
 from tracker.formats.tracks import SUFFIXES
 from tracker.formats.truth import CONVINCING, Truth, better_fit, read_truth
 from tracker.limits import MAX_FRAME

@@ -8,8 +8,8 @@ import numpy as np
 from tracker.columns import KEYPOINTS, ROTATED_BOXES
 from tracker.data import DetectionTable, TrackTable
 from tracker.errors import InputError, log
-from tracker.formats.extras import boxes_round
 from tracker.formats.skeleton import LEAST_CONFIDENCE
+from tracker.formats.tables.extras import boxes_round
 from tracker.formats.truth import Truth
 
 # The default distance is the least of these shares: of the way to the nearest neighbour, so that the

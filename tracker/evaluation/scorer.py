@@ -11,7 +11,7 @@ from tracker.evaluation.measures import Measure
 from tracker.evaluation.overlaps import find_groups, find_overlaps
 from tracker.formats.dataframes import as_track_table
 from tracker.formats.display import scores_as_html
-from tracker.formats.table import NOT_GIVEN, in_frame_order
+from tracker.formats.tables.rows import NOT_GIVEN, in_frame_order
 from tracker.formats.truth import Truth
 from tracker.kernels.assignment.sparse import UNMATCHED, Graph, new_graph
 from tracker.kernels.geometry.pairing import Groups, Overlaps, keep_pairs

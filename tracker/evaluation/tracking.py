@@ -11,7 +11,7 @@ from tracker.evaluation.inputs import Job, check_length, counted_from_zero, is_p
 from tracker.evaluation.measures import describe_distances
 from tracker.evaluation.scorer import HEADLINE, Scorer, Scores
 from tracker.formats.dataframes import as_track_table
-from tracker.formats.table import tracks_in
+from tracker.formats.tables.rows import tracks_in
 from tracker.formats.text import format_scores
 from tracker.formats.truth import align
 

@@ -11,14 +11,14 @@ from numpy.typing import ArrayLike
 
 from tracker.data import ClassNames, Detections, Tracks, TrackTable, names_by_number
 from tracker.errors import InputError, MissingDependencyError
-from tracker.formats.extras import Arrays, extra_columns, shape_columns
-from tracker.formats.layout import SEGMENTATION
+from tracker.formats.tables.extras import Arrays, extra_columns, shape_columns
+from tracker.formats.tables.header import SEGMENTATION
 from tracker.limits import MAX_SCORE
 
 if TYPE_CHECKING:
     import polars as pl
 
-    from tracker.formats.cells import Cells
+    from tracker.formats.tables.cells import Cells
 
 NAME = "the data frame"
 _NUMBERED = re.compile(r"(column_|field_|f)?\d+")  # What the libraries call columns that have no names.
@@ -42,7 +42,7 @@ def frame_detections(source: Any) -> Any:
     """One frame's `Detections`, if `source` is a data frame with named columns. Otherwise `source`."""
     if not has_named_columns(source):
         return source
-    from tracker.formats.table import check_constant, detections_in
+    from tracker.formats.tables.rows import check_constant, detections_in
 
     cells = read_data_frame(source, needs_frame=False, keeps_bad_boxes=True)
     check_constant(cells, "frame", "give update one frame's rows, or give them all to track_sequence")
@@ -60,7 +60,7 @@ def recording_detections(source: Any) -> Any:
     if not has_named_columns(source):
         return source.table if hasattr(source, "class_names") and hasattr(source, "table") else source
     from tracker.formats.detections import detections_to_track
-    from tracker.formats.table import read_frames
+    from tracker.formats.tables.rows import read_frames
 
     cells = read_data_frame(source, keeps_bad_boxes=True)
     return detections_to_track(cells, read_frames(cells, 0)[0]).table
@@ -69,7 +69,7 @@ def recording_detections(source: Any) -> Any:
 def read_data_frame(source: Any, needs_frame: bool = True, keeps_bad_boxes: bool = False) -> "Cells":
     import polars as pl
 
-    from tracker.formats.cells import cells_of
+    from tracker.formats.tables.cells import cells_of
 
     if _library(source) != "pandas":
         table = source.collect() if isinstance(source, pl.LazyFrame) else pl.DataFrame(source)
@@ -84,7 +84,7 @@ def read_data_frame(source: Any, needs_frame: bool = True, keeps_bad_boxes: bool
 def as_track_table(tracks: Any) -> TrackTable:
     """A `TrackTable`, a data frame, or the array of `track_sequence` for any shape, checked."""
     if has_named_columns(tracks):
-        from tracker.formats.table import read_frames, tracks_in
+        from tracker.formats.tables.rows import read_frames, tracks_in
 
         cells = read_data_frame(tracks)
         return tracks_in(cells, read_frames(cells, 0)[0])
@@ -97,7 +97,7 @@ def as_track_table(tracks: Any) -> TrackTable:
     ids, scores, classes, indices = rest.T  # Detections have seven columns too, and MOT text has ten.
     if np.mod([ids, classes, indices], 1).any() or (classes < 0).any() or (abs(scores) > MAX_SCORE).any():
         raise InputError(f"the rows have shape {rows.shape}, and are not tracks; give {_TRACK_ROWS}")
-    from tracker.formats.shapes import track_table
+    from tracker.formats.exports.shapes import track_table
 
     table = track_table(frames, shapes, ids, scores, classes)
     table.detection_index = indices

@@ -8,11 +8,11 @@ from tracker.columns import EMBEDDINGS
 from tracker.data import DetectionTable
 from tracker.errors import InputError
 from tracker.files import StrPath
-from tracker.formats.cells import Cells
 from tracker.formats.display import rows_as_html
 from tracker.formats.embeddings import read_embeddings
-from tracker.formats.table import detections_in, read_frames
-from tracker.formats.table_file import read_cells
+from tracker.formats.tables.cells import Cells
+from tracker.formats.tables.reader import read_cells
+from tracker.formats.tables.rows import detections_in, read_frames
 from tracker.limits import MAX_SCORE
 
 STRAY_SHARE = 0.02  # So few scores outside 0 to 1 are slips, which the tracker refuses, and no other scale.

@@ -5,7 +5,7 @@ from html import escape
 
 from tracker.columns import KEYPOINTS, MASKS
 from tracker.data import Detections, DetectionTable, Tracks, TrackTable
-from tracker.formats.extras import extra_columns, shape_columns
+from tracker.formats.tables.extras import extra_columns, shape_columns
 from tracker.formats.text import counted, format_table, score_rows, shown
 
 MOST_ROWS = 20  # Of more, the first and the last are shown.

@@ -11,15 +11,15 @@ from tracker.columns import KEYPOINTS
 from tracker.data import DetectionTable
 from tracker.errors import InputError, log
 from tracker.files import StrPath
-from tracker.formats.annotations import Annotations, assign_labels, new_file, write_text
-from tracker.formats.cells import Cells
 from tracker.formats.dataframes import as_series, named_classes
 from tracker.formats.detections import detections_to_track
-from tracker.formats.exports import EXPORT_SUFFIXES, export_in
-from tracker.formats.extras import extra_columns, shape_columns
+from tracker.formats.exports.annotations import Annotations, assign_labels, new_file, write_text
+from tracker.formats.exports.reader import EXPORT_SUFFIXES, export_in
 from tracker.formats.seqinfo import INFO_FILE, read_info
 from tracker.formats.sources import is_export, read_clips, read_table
-from tracker.formats.table_file import read_cells
+from tracker.formats.tables.cells import Cells
+from tracker.formats.tables.extras import extra_columns, shape_columns
+from tracker.formats.tables.reader import read_cells
 from tracker.formats.text import as_text
 from tracker.formats.tracks import shortened
 from tracker.formats.truth import LABELS_FILE, Truth, align, read_truth

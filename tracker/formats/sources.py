@@ -9,13 +9,13 @@ import polars as pl
 
 from tracker.errors import InputError
 from tracker.files import StrPath, read_bytes
-from tracker.formats.annotations import Export
-from tracker.formats.cells import Cells, cells_of
 from tracker.formats.dataframes import has_named_columns, named_classes, read_data_frame, track_columns
-from tracker.formats.exports import EXPORT_SUFFIXES, read_exports
-from tracker.formats.json_lines import is_json_document
+from tracker.formats.exports.annotations import Export
+from tracker.formats.exports.reader import EXPORT_SUFFIXES, read_exports
 from tracker.formats.seqinfo import read_frame_size
-from tracker.formats.table_file import read_cells
+from tracker.formats.tables.cells import Cells, cells_of
+from tracker.formats.tables.json_lines import is_json_document
+from tracker.formats.tables.reader import read_cells
 
 
 def read_table(source: Any, clip: str | None = None, sequence: Path | None = None) -> Cells:

@@ -16,7 +16,6 @@ from tracker.data import ClassNames, Tracks, TrackTable, names_by_number
 from tracker.errors import InputError, TrackerError, log
 from tracker.extras import format_of
 from tracker.files import StrPath, replacing, write_whole
-from tracker.formats.annotations import BATCH_ROWS
 from tracker.formats.dataframes import (
     as_series,
     as_track_table,
@@ -26,9 +25,10 @@ from tracker.formats.dataframes import (
     read_data_frame,
     with_polygons,
 )
-from tracker.formats.extras import Arrays, extra_columns, shape_columns, written_extras
+from tracker.formats.exports.annotations import BATCH_ROWS
 from tracker.formats.sources import read_table
-from tracker.formats.table import read_classes, read_frames, tracks_in
+from tracker.formats.tables.extras import Arrays, extra_columns, shape_columns, written_extras
+from tracker.formats.tables.rows import read_classes, read_frames, tracks_in
 from tracker.formats.text import as_text
 
 SUFFIXES = (".txt", ".csv", ".jsonl", ".parquet")

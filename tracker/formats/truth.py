@@ -10,9 +10,9 @@ from tracker.columns import KEYPOINTS, POINTS
 from tracker.errors import InputError, log, unknown
 from tracker.extras import format_of
 from tracker.files import read_bytes
-from tracker.formats.cells import Cells
 from tracker.formats.sources import read_table
-from tracker.formats.table import NOT_GIVEN, as_rows, read_classes, read_frames, read_geometry, read_ids
+from tracker.formats.tables.cells import Cells
+from tracker.formats.tables.rows import NOT_GIVEN, as_rows, read_classes, read_frames, read_geometry, read_ids
 
 PEDESTRIAN, CROWD = 1, 13  # MOTChallenge's first class and its last
 # A person on a vehicle, a static person, a distractor, a reflection; MOT20 adds unpowered vehicles.

@@ -1,22 +1,29 @@
-"""The cells of MOT text and CSV.
+"""MOT text and CSV: where the table starts, how its lines are split, and its cells.
 
 Polars parses a tidy file straight to numbers, and any other as text first.
 """
 
+import csv
 import re
+from typing import NamedTuple
 
 import polars as pl
 
 from tracker.errors import InputError
-from tracker.formats.cells import LINE, PARSE_ERRORS, Cells, to_numbers
-from tracker.formats.layout import (
+from tracker.formats.tables.cells import LINE, PARSE_ERRORS, Cells, to_numbers
+from tracker.formats.tables.header import (
+    HEADER_ADVICE,
     NAMED,
-    NUMBER,
-    Layout,
-    find_layout,
+    is_keypoint_name,
     may_have_gaps,
+    role_of,
+    roles_from_header,
 )
 
+SEPARATORS = ";\t|, "  # A comma may be a decimal mark, and a space may pad any of the others.
+NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
+MOT_COLUMNS = ("frame", "id", "x1", "y1", "width", "height", "score", "class", "visibility", "z")
+FEWEST_MOT_COLUMNS = 6
 MAX_TITLE_LINES, HEAD_BYTES = 200, 1 << 16  # The table must start within both.
 WHOLE = ("frame", "id", "class", "z")
 SURPLUS = "surplus"
@@ -24,10 +31,18 @@ PADDING = ' \t\r"\xa0\x1a\ufeff'
 PLAIN_DECIMAL = re.compile(r";0[.,]\d|\d[.,](\d\d?|\d{4,});")  # Its mark cannot stand for thousands.
 
 
+class Layout(NamedTuple):
+    separator: str
+    skipped_lines: int  # titles, comments and the header
+    width: int
+    roles: dict[str, int]
+    header: list[str]  # empty for MOT text
+
+
 def read_delimited(name: str, content: bytes, head: str) -> Cells:
     """`head` is the start of `content`, as text."""
     lines = head.replace("\r", "").split("\n", MAX_TITLE_LINES)[:MAX_TITLE_LINES]
-    layout = find_layout(lines, name)
+    layout = _find_layout(lines, name)
     if layout.separator == " " and re.search(r"(?m)^ |  ", head):
         content = re.sub(rb"(?m)^ +|(?<= ) +", b"", content)
     columns = _parse_if_tidy(content, lines, layout)
@@ -40,6 +55,69 @@ def read_delimited(name: str, content: bytes, head: str) -> Cells:
             " look for a lost line end or a decimal comma"
         )
     return to_numbers(Cells(name, text.drop(SURPLUS), layout.header), layout.separator == ";")
+
+
+def _find_layout(lines: list[str], name: str) -> Layout:
+    """From the first lines of a file. Whatever stands above the header or the first row is a title."""
+    unread: tuple[str, list[str]] | None = None
+    for number, line in enumerate(lines, 1):
+        where = f"{name}, line {number}"
+        splits = {separator: _cells(line, separator) for separator in SEPARATORS}
+        for separator, cells in splits.items():
+            if _is_header(cells, separator):
+                return Layout(separator, number, len(cells), roles_from_header(cells, where), cells)
+        for separator, cells in splits.items():
+            if _is_row(cells):
+                if unread:
+                    roles_from_header(unread[1], unread[0])
+                return _mot_layout(cells, separator, number - 1, where)
+        if _could_be_header(widest := max(list(splits.values())[:-1], key=len)):
+            unread = where, widest
+    if unread:
+        roles_from_header(unread[1], unread[0])
+    raise InputError(f"{name} has no table of boxes at its start; give MOT text, or CSV with a header")
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    line = line.strip() if separator == " " else line
+    cells = [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
+    while cells and not cells[-1]:
+        cells.pop()
+    if separator == " " and cells[:1] == ["#"]:
+        return cells[1:] if not _is_row(cells[1:]) else []
+    return cells
+
+
+def _is_header(cells: list[str], separator: str) -> bool:
+    roles = list(filter(None, map(role_of, cells)))
+    known = len(roles)
+    if "frame" in roles:  # Points need three columns only, and keypoints have names of their own.
+        known += sum(map(is_keypoint_name, cells))
+    return known >= (3 if "frame" in roles else 4) and (separator != " " or 2 * known > len(cells))
+
+
+def _is_row(cells: list[str]) -> bool:
+    if cells == [str(position) for position in range(len(cells))]:
+        return False  # How pandas heads columns that have no names.
+    numbers = [bool(NUMBER.fullmatch(cell)) for cell in cells]
+    return not cells[0].startswith("#") and (sum(numbers) >= 4 or numbers[:2] == [True, True])
+
+
+def _could_be_header(cells: list[str]) -> bool:
+    """Names that we do not know must not pass for a title, with their columns then read as MOT's."""
+    return sum(bool(cell) and not NUMBER.fullmatch(cell) for cell in cells) >= 5
+
+
+def _mot_layout(cells: list[str], separator: str, skipped_lines: int, where: str) -> Layout:
+    if not FEWEST_MOT_COLUMNS <= len(cells) <= len(MOT_COLUMNS):
+        raise InputError(
+            f"{where}: {len(cells)} columns, but MOT text has {FEWEST_MOT_COLUMNS} to {len(MOT_COLUMNS)}"
+            f" (frame,id,x,y,width,height,score,...); {HEADER_ADVICE}"
+        )
+    roles = {role: position for position, role in enumerate(MOT_COLUMNS[: len(cells)])}
+    if "z" in roles:
+        del roles["visibility"]  # Of ten columns, the ninth is never read.
+    return Layout(separator, skipped_lines, len(cells), roles, [])
 
 
 def _parse_if_tidy(content: bytes, lines: list[str], layout: Layout) -> pl.DataFrame | None:

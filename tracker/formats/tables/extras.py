@@ -9,7 +9,7 @@ import numpy as np
 from tracker.columns import IDENTITIES, KEYPOINTS, MASKS, METRES, POINTS, ROTATED_BOXES, SPEED_KMH
 from tracker.errors import InputError
 from tracker.extras import hulls
-from tracker.formats.layout import (
+from tracker.formats.tables.header import (
     BOX_COLUMNS,
     METRE_COLUMNS,
     POINT_COLUMNS,
@@ -20,7 +20,7 @@ from tracker.formats.layout import (
 from tracker.masks import Mask, compact_masks
 
 if TYPE_CHECKING:
-    from tracker.formats.cells import Cells
+    from tracker.formats.tables.cells import Cells
 
 Arrays = dict[str, np.ndarray]
 
@@ -55,7 +55,7 @@ def extra_columns(extras: Mapping[str, np.ndarray]) -> Arrays:
         for number, keypoint in enumerate(_with_hidden(extras[KEYPOINTS], np.nan).transpose(1, 2, 0)):
             columns |= zip(keypoint_roles(number), keypoint, strict=True)
     if MASKS in extras:
-        from tracker.formats.segmentation import mask_as_json
+        from tracker.formats.tables.segmentation import mask_as_json
 
         columns[SEGMENTATION] = np.array(list(map(mask_as_json, compact_masks(extras[MASKS]))), object)
     return columns
@@ -91,7 +91,7 @@ def read_masks(cells: "Cells") -> Arrays:
         return {}
     import msgspec
 
-    from tracker.formats.segmentation import mask_from_coco
+    from tracker.formats.tables.segmentation import mask_from_coco
 
     masks = np.full(len(cells.columns), Mask(), object)
     for row, text in enumerate(cells.columns[SEGMENTATION].str.strip_chars()):

@@ -9,11 +9,11 @@ import msgspec
 
 from tracker.errors import InputError
 from tracker.files import StrPath, read_bytes
-from tracker.formats.annotations import Export, decoding, write_text
-from tracker.formats.coco import read_coco_tracks
-from tracker.formats.cvat_mot import BOXES_FILE, read_cvat_mot
-from tracker.formats.cvat_reader import CURE, read_cvat_xml
-from tracker.formats.label_studio_reader import read_label_studio
+from tracker.formats.exports.annotations import Export, decoding, write_text
+from tracker.formats.exports.coco_reader import read_coco_tracks
+from tracker.formats.exports.cvat_mot import BOXES_FILE, read_cvat_mot
+from tracker.formats.exports.cvat_reader import CURE, read_cvat_xml
+from tracker.formats.exports.label_studio_reader import read_label_studio
 
 EXPORT_SUFFIXES = (".xml", ".zip", ".json")
 MERGED_FOLDER = "all-clips"  # It stands among the clips' folders.

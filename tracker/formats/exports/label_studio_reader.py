@@ -9,9 +9,9 @@ import numpy as np
 
 from tracker.columns import ROTATED_BOXES
 from tracker.errors import InputError, log
-from tracker.formats.annotations import Export, by_name, decoding
+from tracker.formats.exports.annotations import Export, by_name, decoding
+from tracker.formats.exports.shapes import from_first_corner, track_table
 from tracker.formats.keyframes import play
-from tracker.formats.shapes import from_first_corner, track_table
 from tracker.limits import MAX_COORDINATE, MAX_FRAME
 
 _Number = Annotated[float, msgspec.Meta(ge=-MAX_COORDINATE, le=MAX_COORDINATE)]

@@ -12,9 +12,9 @@ import polars as pl
 from tracker.columns import IDENTITIES, NO_DETECTION
 from tracker.data import DetectionTable, TrackTable
 from tracker.errors import InputError, log
-from tracker.formats.cells import Cells
-from tracker.formats.extras import read_ground, read_masks, read_shapes
-from tracker.formats.layout import BOX_COLUMNS, HEADER_ADVICE, SOURCES
+from tracker.formats.tables.cells import Cells
+from tracker.formats.tables.extras import read_ground, read_masks, read_shapes
+from tracker.formats.tables.header import BOX_COLUMNS, HEADER_ADVICE, SOURCES
 from tracker.formats.text import from_text
 from tracker.limits import MAX_FRAME
 

@@ -6,12 +6,9 @@ import polars as pl
 
 from tracker.errors import InputError
 from tracker.files import StrPath, read_bytes
-from tracker.formats.cells import LINE, PARSE_ERRORS, Cells, cells_of
-from tracker.formats.delimited import HEAD_BYTES, read_delimited
-from tracker.formats.json_lines import JSON_START, is_json_document, read_json_lines
-from tracker.formats.layout import (
-    MOT_COLUMNS,
-)
+from tracker.formats.tables.cells import LINE, PARSE_ERRORS, Cells, cells_of
+from tracker.formats.tables.delimited import HEAD_BYTES, MOT_COLUMNS, read_delimited
+from tracker.formats.tables.json_lines import JSON_START, is_json_document, read_json_lines
 
 PARQUET_MARK = b"PAR1"
 

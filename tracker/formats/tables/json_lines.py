@@ -8,14 +8,8 @@ import msgspec
 import polars as pl
 
 from tracker.errors import InputError
-from tracker.formats.cells import LINE, Cells, masks_as_text, to_numbers
-from tracker.formats.layout import (
-    NAMED,
-    SEGMENTATION,
-    may_have_gaps,
-    role_of,
-    roles_from_header,
-)
+from tracker.formats.tables.cells import LINE, Cells, masks_as_text, to_numbers
+from tracker.formats.tables.header import NAMED, SEGMENTATION, may_have_gaps, role_of, roles_from_header
 
 MAX_BRACKETS = 200  # in a line; deep nesting would overflow the stack of Polars
 SAMPLE_LINES = 200

@@ -12,8 +12,8 @@ import polars as pl
 
 from tracker.columns import KEYPOINTS, MASKS, POINTS, ROTATED_BOXES
 from tracker.data import TrackTable
-from tracker.formats.annotations import Annotations, as_table, hundredths, in_batches, new_file
-from tracker.formats.shapes import corners, keypoint_edges, keypoint_names, outlines, shown_keypoints
+from tracker.formats.exports.annotations import Annotations, as_table, hundredths, in_batches, new_file
+from tracker.formats.exports.shapes import corners, keypoint_edges, keypoint_names, outlines, shown_keypoints
 from tracker.formats.text import printable
 
 VISIBLE = 2  # COCO's flag for a keypoint that is labelled and in sight

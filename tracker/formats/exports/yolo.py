@@ -10,9 +10,9 @@ import yaml
 from tracker.columns import MASKS, ROTATED_BOXES
 from tracker.data import TrackTable
 from tracker.files import replacing_folder
-from tracker.formats.annotations import BATCH_ROWS, Annotations, as_lines, as_table, write_text
-from tracker.formats.coco_writer import VISIBLE
-from tracker.formats.shapes import corners, keypoint_names, outlines, shapes_in, shown_keypoints
+from tracker.formats.exports.annotations import BATCH_ROWS, Annotations, as_lines, as_table, write_text
+from tracker.formats.exports.coco_writer import VISIBLE
+from tracker.formats.exports.shapes import corners, keypoint_names, outlines, shapes_in, shown_keypoints
 from tracker.masks import Mask
 
 

@@ -8,13 +8,7 @@ import numpy as np
 import polars as pl
 
 from tracker.errors import InputError
-from tracker.formats.layout import (
-    NAMED,
-    OPTIONAL,
-    SEGMENTATION,
-    may_have_gaps,
-    roles_from_header,
-)
+from tracker.formats.tables.header import NAMED, OPTIONAL, SEGMENTATION, may_have_gaps, roles_from_header
 from tracker.limits import MAX_COORDINATE
 
 LINE = "line"
@@ -28,7 +22,7 @@ _JSON = msgspec.json.Encoder(
 
 @dataclass(frozen=True)
 class Cells:
-    """Columns by role, and LINE. `layout` says which may be text, and which may have gaps."""
+    """Columns by role, and LINE. `header` says which may be text, and which may have gaps."""
 
     name: str
     columns: pl.DataFrame

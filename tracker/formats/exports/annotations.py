@@ -15,8 +15,8 @@ from tracker.columns import KEYPOINTS, POINTS
 from tracker.data import TrackTable
 from tracker.errors import InputError
 from tracker.files import replacing
+from tracker.formats.exports.shapes import EXTRA_OF, Shape, shapes_in
 from tracker.formats.keyframes import take
-from tracker.formats.shapes import EXTRA_OF, Shape, shapes_in
 from tracker.formats.text import printable
 
 BATCH_ROWS = 1 << 17

@@ -1,18 +1,12 @@
-"""Where a table of boxes starts, how its lines are split, and what each of its columns means."""
+"""What each column of a table means, by its name. That meaning is its role, such as "x1" or "score"."""
 
-import csv
 import re
 from collections.abc import Sequence
 from functools import lru_cache
 from string import digits
-from typing import NamedTuple
 
 from tracker.errors import InputError, log
 
-SEPARATORS = ";\t|, "  # A comma may be a decimal mark, and a space may pad any of the others.
-NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
-MOT_COLUMNS = ("frame", "id", "x1", "y1", "width", "height", "score", "class", "visibility", "z")
-FEWEST_MOT_COLUMNS = 6
 BOX_COLUMNS = {
     "xyxy": ("x1", "y1", "x2", "y2"),
     "xywh": ("x1", "y1", "width", "height"),
@@ -57,79 +51,12 @@ _SHAPE_ROLES = {"length", *ROTATED_COLUMNS, *BOX_COLUMNS["xyxy"]}
 _KEYPOINT = re.compile(r"(.+?)[\W_]+(x|y|s|v|score|conf|confidence|likelihood|visibility|visible)")
 
 
-class Layout(NamedTuple):
-    separator: str
-    skipped_lines: int  # titles, comments and the header
-    width: int
-    roles: dict[str, int]
-    header: list[str]  # empty for MOT text
-
-
-def find_layout(lines: list[str], name: str) -> Layout:
-    """From the first lines of a file. Whatever stands above the header or the first row is a title."""
-    unread: tuple[str, list[str]] | None = None
-    for number, line in enumerate(lines, 1):
-        where = f"{name}, line {number}"
-        splits = {separator: _cells(line, separator) for separator in SEPARATORS}
-        for separator, cells in splits.items():
-            if _is_header(cells, separator):
-                return Layout(separator, number, len(cells), roles_from_header(cells, where), cells)
-        for separator, cells in splits.items():
-            if _is_row(cells):
-                if unread:
-                    roles_from_header(unread[1], unread[0])
-                return _mot_layout(cells, separator, number - 1, where)
-        if _could_be_header(widest := max(list(splits.values())[:-1], key=len)):
-            unread = where, widest
-    if unread:
-        roles_from_header(unread[1], unread[0])
-    raise InputError(f"{name} has no table of boxes at its start; give MOT text, or CSV with a header")
-
-
-def _cells(line: str, separator: str) -> list[str]:
-    line = line.strip() if separator == " " else line
-    cells = [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
-    while cells and not cells[-1]:
-        cells.pop()
-    if separator == " " and cells[:1] == ["#"]:
-        return cells[1:] if not _is_row(cells[1:]) else []
-    return cells
-
-
-def _is_header(cells: list[str], separator: str) -> bool:
-    roles = list(filter(None, map(role_of, cells)))
-    known = len(roles)
-    if "frame" in roles:  # Points need three columns only, and keypoints have names of their own.
-        known += sum(not role_of(cell) and bool(_KEYPOINT.fullmatch(cell.lower())) for cell in cells)
-    return known >= (3 if "frame" in roles else 4) and (separator != " " or 2 * known > len(cells))
-
-
-def _is_row(cells: list[str]) -> bool:
-    if cells == [str(position) for position in range(len(cells))]:
-        return False  # How pandas heads columns that have no names.
-    numbers = [bool(NUMBER.fullmatch(cell)) for cell in cells]
-    return not cells[0].startswith("#") and (sum(numbers) >= 4 or numbers[:2] == [True, True])
-
-
-def _could_be_header(cells: list[str]) -> bool:
-    """Names that we do not know must not pass for a title, with their columns then read as MOT's."""
-    return sum(bool(cell) and not NUMBER.fullmatch(cell) for cell in cells) >= 5
-
-
-def _mot_layout(cells: list[str], separator: str, skipped_lines: int, where: str) -> Layout:
-    if not FEWEST_MOT_COLUMNS <= len(cells) <= len(MOT_COLUMNS):
-        raise InputError(
-            f"{where}: {len(cells)} columns, but MOT text has {FEWEST_MOT_COLUMNS} to {len(MOT_COLUMNS)}"
-            f" (frame,id,x,y,width,height,score,...); {HEADER_ADVICE}"
-        )
-    roles = {role: position for position, role in enumerate(MOT_COLUMNS[: len(cells)])}
-    if "z" in roles:
-        del roles["visibility"]  # Of ten columns, the ninth is never read.
-    return Layout(separator, skipped_lines, len(cells), roles, [])
-
-
 def role_of(name: str) -> str | None:
     return _ROLES.get(_plain(name))
+
+
+def is_keypoint_name(name: str) -> bool:
+    return not role_of(name) and bool(_KEYPOINT.fullmatch(name.lower()))
 
 
 def keypoint_roles(number: int) -> tuple[str, str, str]:

@@ -9,9 +9,9 @@ import numpy as np
 import polars as pl
 
 from tracker.columns import ROTATED_BOXES
-from tracker.formats.annotations import Annotations, as_table, new_file, write_text
-from tracker.formats.reduction import Keyframes, fewest, prepared
-from tracker.formats.shapes import quarter_turned, to_first_corner
+from tracker.formats.exports.annotations import Annotations, as_table, new_file, write_text
+from tracker.formats.exports.reduction import Keyframes, fewest, prepared
+from tracker.formats.exports.shapes import quarter_turned, to_first_corner
 
 MIN_FPS = 1.0  # Label Studio takes a lower rate for the seconds that a frame lasts.
 

@@ -11,9 +11,9 @@ import numpy as np
 
 from tracker.errors import InputError
 from tracker.files import read_bytes
-from tracker.formats.annotations import Export, by_name, decoding
+from tracker.formats.exports.annotations import Export, by_name, decoding
+from tracker.formats.exports.shapes import track_table, turned
 from tracker.formats.keyframes import by_frame
-from tracker.formats.shapes import track_table, turned
 from tracker.limits import MAX_COORDINATE, MAX_FRAME
 
 Id = int | str

@@ -9,7 +9,7 @@ import polars as pl
 
 from tracker.columns import MASKS, POINTS, ROTATED_BOXES
 from tracker.data import TrackTable
-from tracker.formats.annotations import (
+from tracker.formats.exports.annotations import (
     BATCH_ROWS,
     Annotations,
     as_lines,
@@ -18,8 +18,8 @@ from tracker.formats.annotations import (
     new_file,
     write_text,
 )
-from tracker.formats.reduction import Keyframes
-from tracker.formats.shapes import Shape, keypoint_edges, keypoint_names, outlines, shown_keypoints
+from tracker.formats.exports.reduction import Keyframes
+from tracker.formats.exports.shapes import Shape, keypoint_edges, keypoint_names, outlines, shown_keypoints
 from tracker.formats.text import printable
 
 # CVAT numbers tracks anew, so ours, which the review video shows, travel in an attribute.

@@ -9,9 +9,9 @@ import polars as pl
 
 from tracker.errors import InputError
 from tracker.files import replacing
-from tracker.formats.annotations import Annotations, Export, as_lines, as_table, in_batches
+from tracker.formats.exports.annotations import Annotations, Export, as_lines, as_table, in_batches
+from tracker.formats.exports.shapes import track_table
 from tracker.formats.keyframes import by_frame
-from tracker.formats.shapes import track_table
 from tracker.limits import MAX_COORDINATE, MAX_FRAME
 
 BOXES_FILE, LABELS_FILE = "gt/gt.txt", "gt/labels.txt"

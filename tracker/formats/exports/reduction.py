@@ -6,8 +6,8 @@ import numpy as np
 
 from tracker.columns import MASKS, POINTS, ROTATED_BOXES
 from tracker.data import TrackTable
+from tracker.formats.exports.shapes import outlines, shapes_in, shown_keypoints, to_first_corner, unwound
 from tracker.formats.keyframes import by_track, span_ends, take
-from tracker.formats.shapes import outlines, shapes_in, shown_keypoints, to_first_corner, unwound
 from tracker.masks import Mask
 
 DEFAULT_TOLERANCE = 0.06
