@@ -197,22 +197,50 @@ def tracking_costs(count: int) -> np.ndarray:
     return 1 - iou_matrix(boxes, rng.permutation(boxes) + rng.normal(0, 8, boxes.shape))
 
 
+def uniform(count: int) -> np.ndarray:
+    return rng.random((count, count))
+
+
+def distances(count: int) -> np.ndarray:
+    return np.linalg.norm(rng.random((count, 1, 2)) - rng.random((count, 2)), axis=2)
+
+
+def some(count: int, share: float) -> np.ndarray:
+    return rng.permutation(count) < share * count
+
+
+def forbidding(cost: np.ndarray, where: np.ndarray) -> np.ndarray:
+    return np.where(where, np.inf, cost)
+
+
+def within(cost: np.ndarray, limit: float) -> np.ndarray:
+    return forbidding(cost, cost > limit)
+
+
 def assignment_rows() -> Rows:
     costs: dict[str, Callable[[int], np.ndarray]] = {
-        "uniform": lambda count: rng.random((count, count)),
-        "uniform, 3N x N": lambda count: rng.random((3 * count, count)),
-        "distances": lambda count: np.linalg.norm(rng.random((count, 1, 2)) - rng.random((count, 2)), axis=2),
+        "uniform": uniform,
+        "uniform, 3N x N": lambda n: rng.random((3 * n, n)),
+        "distances": distances,
         "1 - IoU": tracking_costs,
+        "1 - IoU, up to 0.7": lambda n: within(tracking_costs(n), 0.7),
+        "the nearest 5% of distances": lambda n: within(distances(n), 0.13),
+        "half the columns forbidden": lambda n: forbidding(uniform(n), some(n, 0.5)),
+        "half the rows forbidden": lambda n: forbidding(uniform(n), some(n, 0.5)[:, None]),
+        "a tall block and a wide one": lambda n: forbidding(
+            uniform(n), some(n, 0.7)[:, None] != some(n, 0.3)
+        ),
     }
-    for name, make in costs.items():
-        for count in (10, 30, 100, 1000):
-            inputs = many(lambda make=make, count=count: (make(count),), 4 * count)
-            seconds = race({"tracker": (assign, inputs), "SciPy": (linear_sum_assignment, inputs)})
-            yield [name, count, *against_fastest_peer(seconds)]
+    for (name, make), count in product(costs.items(), (10, 30, 100, 1000)):
+        inputs = many(lambda make=make, count=count: (make(count),), 4 * count)
+        finite = [(np.minimum(cost, 1e4),) for (cost,) in inputs]
+        seconds = race({"tracker": (assign, inputs), "SciPy": (linear_sum_assignment, finite)})
+        yield [name, count, *against_fastest_peer(seconds)]
 
 
 def assignment() -> None:
-    print_table("`assign` on dense N x N costs", ["Costs", "N", *RESULTS], assignment_rows())
+    print_table("`assign` on N x N costs", ["Costs", "N", *RESULTS], assignment_rows())
+    print("\nSciPy refuses a matrix that has no full matching, so it gets a large cost for a forbidden pair.")
 
 
 def gpu_rows() -> Rows:

@@ -18,6 +18,12 @@ COSTS = arrays(
     elements=st.sampled_from([0.0, -0.0, 0.5, 1.0, np.inf]) | st.floats(-1, 1),
 )
 LIMITS = st.sampled_from([np.inf, 0.5, 0.0, -0.5])
+SOLVERS = "small", "in full", "on a graph"
+
+
+def choose(solver, monkeypatch):
+    monkeypatch.setattr(assignment, "SMALL", SMALL if solver == "small" else 0)
+    monkeypatch.setattr(assignment, "SPARSE", float(solver == "on a graph"))
 
 
 def pairs_of(result):
@@ -42,16 +48,29 @@ def test_greedy_equals_sorting_every_pair(cost, max_cost):
     assert pairs_of(assign(cost, max_cost, "greedy")) == greedy_pairs(cost, max_cost)
 
 
-@pytest.mark.parametrize("shape", [(SMALL, SMALL), (50, 50), (30, 60), (60, 30)])
+@pytest.mark.parametrize("shape", [(70, 70), (30, 64), (65, 30)])
 @pytest.mark.parametrize("share", [0.02, 0.04, 0.1, 1.0])
-@pytest.mark.parametrize("on_graph", [False, True])
-def test_every_solver_at_every_density(shape, share, on_graph, monkeypatch):
-    monkeypatch.setattr(assignment, "SPARSE", float(on_graph))
+@pytest.mark.parametrize("solver", SOLVERS)
+def test_every_solver_at_every_density(shape, share, solver, monkeypatch):
+    choose(solver, monkeypatch)
     rng = np.random.default_rng(0)
     for levels in (4, 2**40):
         cost = np.where(rng.random(shape) < share, rng.integers(-levels, levels, shape) / levels, 2.0)
         check_best(cost, 1.0)
         assert pairs_of(assign(cost, 1.0, "greedy")) == greedy_pairs(cost, 1.0)
+
+
+@pytest.mark.parametrize("solver", SOLVERS)
+@pytest.mark.parametrize("seed", range(6))
+def test_blocks_with_too_many_rows_beside_blocks_with_too_few(solver, seed, monkeypatch):
+    choose(solver, monkeypatch)
+    rng = np.random.default_rng(seed)
+    row_blocks, column_blocks = (rng.choice(5, side, p=rng.dirichlet([1] * 5)) for side in (SMALL, 70))
+    steps = row_blocks[:, None] - column_blocks
+    cost = np.where((steps == 0) | (steps == seed % 2), rng.normal(size=steps.shape), np.inf)
+    cost[rng.random(len(cost)) < 0.1], cost[:, rng.random(70) < 0.1] = np.inf, np.inf
+    check_best(cost, 1.0)
+    check_best(cost.T, 1.0)
 
 
 @pytest.mark.parametrize("shape", [(12, 12), (5, 9), (9, 5), (1, 1), (0, 3), (3, 0)])
@@ -75,7 +94,7 @@ def test_equal_costs_give_the_diagonal(matcher):
     assert pairs_of(assign(np.ones((4, 6)), matcher=matcher)) == [(index, index) for index in range(4)]
 
 
-@pytest.mark.parametrize("size", [3, 60])
+@pytest.mark.parametrize("size", [3, SMALL + 1])
 def test_a_huge_cost_that_is_not_needed_does_not_blur_small_ones(size):
     cost = np.full((size, size), np.inf)
     cost[:3, 0], cost[1, 1], cost[1, 2] = [2e-9, 3e-9, 1e-9], 1e18, 1.0
@@ -89,8 +108,8 @@ def test_the_largest_floats_do_not_overflow():
 
 def test_greedy_follows_the_longest_chain():
     """Each row's favourite column prefers the next row."""
-    cost = np.full((SMALL, SMALL), np.inf)
-    steps = np.arange(2 * SMALL - 1)
+    cost = np.full((50, 50), np.inf)
+    steps = np.arange(2 * 50 - 1)
     cost[(steps + 1) // 2, steps // 2] = -steps
     assert pairs_of(assign(cost, matcher="greedy")) == greedy_pairs(cost)
 
@@ -107,7 +126,7 @@ def test_an_empty_list_gives_no_pairs():
         (([[1, 2], [3]],), "rows of equal length"),
         (([[1, np.nan]],), r"cost\[0, 1\] is nan; use math.inf"),
         (([[1, np.nan]], 0.5, "greedy"), "is nan"),
-        ((np.full((60, 60), np.nan),), "is nan"),
+        ((np.full((SMALL + 1, 2), np.nan),), "is nan"),
         (([[-np.inf]],), "is -inf"),
         (([[1]], np.nan), "max_cost must be a number"),
         (([[1]], "greedy"), "max_cost must be a number"),

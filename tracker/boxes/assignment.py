@@ -12,14 +12,14 @@ from numpy import empty
 from tracker.boxes.inputs import INT64, Indices, Matcher, as_floats, as_number
 from tracker.errors import InputError, unknown
 from tracker.kernels.assignment import cost_matrix
-from tracker.kernels.assignment.cost_matrix import SMALL, UNUSABLE
-from tracker.kernels.assignment.dense import SCRATCH_ROWS
-from tracker.kernels.assignment.sparse import GREEDY, new_graph
+from tracker.kernels.assignment.cost_matrix import SMALL, UNUSABLE, new_scratch
+from tracker.kernels.assignment.sparse import GREEDY, Graph, new_graph
 from tracker.kernels.compiler import bind
 from tracker.limits import MATCHERS
 
 SPARSE = 1 / 64  # With a smaller share of pairs allowed, the graph is quicker than the full matrix.
 _LARGEST_FLOAT = sys.float_info.max
+_CODES = {name: code for code, name in enumerate(MATCHERS)}
 
 
 def assign(cost: Any, max_cost: float = inf, matcher: Matcher = "hungarian") -> tuple[Indices, Indices]:
@@ -34,14 +34,16 @@ def assign(cost: Any, max_cost: float = inf, matcher: Matcher = "hungarian") -> 
         if cost.shape != (0,):
             raise InputError(f"cost has shape {cost.shape}, not (N, M); pass one matrix at a time")
         cost = cost.reshape(0, 0)
-    if matcher not in MATCHERS:
-        raise unknown("matcher", matcher, MATCHERS)
+    try:
+        code = _CODES[matcher]
+    except (KeyError, TypeError):
+        raise unknown("matcher", matcher, MATCHERS) from None
     limit = _LARGEST_FLOAT if max_cost is inf else min(as_number(max_cost, "max_cost"), _LARGEST_FLOAT)
     height, width = cost.shape
     pairs = height if height < width else width
     rows, columns = empty(pairs, INT64), empty(pairs, INT64)
     match = _kernels().small if height <= SMALL and width <= SMALL else _match_large
-    found = match(cost, limit, MATCHERS.index(matcher), rows, columns)
+    found = match(cost, limit, code, rows, columns)
     if found == pairs:
         return rows, columns
     if found == UNUSABLE:
@@ -51,19 +53,17 @@ def assign(cost: Any, max_cost: float = inf, matcher: Matcher = "hungarian") -> 
 
 def _match_large(cost: np.ndarray, limit: float, matcher: int, rows: np.ndarray, columns: np.ndarray) -> int:
     kernels = _kernels()
-    allowed = kernels.count_allowed(cost, limit)
+    scratch = new_scratch(*cost.shape)
+    allowed = kernels.mark_allowed(cost, limit, scratch.bits)
     if allowed == UNUSABLE:
         return UNUSABLE
-    transposed = matcher != GREEDY and len(cost) > len(rows)  # A search that finds no column is the slowest.
-    cost = np.ascontiguousarray(cost.T) if transposed else cost
-    problem = cost, limit, matcher, rows, columns, transposed
-    if allowed <= SPARSE * cost.size:
-        return kernels.on_graph(*problem, new_graph(len(cost), cost.shape[1], allowed))
-    return kernels.in_full(*problem, *_scratch(max(cost.shape)))
+    if allowed > SPARSE * cost.size:
+        return kernels.in_full(cost, limit, matcher, rows, columns, scratch, empty(cost.size))
+    return kernels.on_graph(cost, matcher, rows, columns, scratch, *_graph(max(cost.shape), allowed))
 
 
-def _scratch(width: int) -> tuple[np.ndarray, np.ndarray]:
-    return empty((SCRATCH_ROWS, width)), empty((SCRATCH_ROWS, width), INT64)
+def _graph(longer_side: int, allowed: int) -> tuple[np.ndarray, Graph]:
+    return empty((allowed, 2), INT64), new_graph(longer_side + 1, longer_side, allowed)
 
 
 def _scaled_down(cost: np.ndarray, max_cost: float) -> tuple[np.ndarray, float]:
@@ -77,11 +77,10 @@ def _scaled_down(cost: np.ndarray, max_cost: float) -> tuple[np.ndarray, float]:
 @cache
 def _kernels() -> SimpleNamespace:
     """All at once, so that a larger or sparser matrix never compiles in mid-stream."""
-    cost, indices = empty((0, 0)), empty(0, INT64)
-    common = cost, 0.0, GREEDY, indices, indices
+    cost, indices, scratch = empty((0, 0)), empty(0, INT64), new_scratch(0, 0)
     return SimpleNamespace(
-        count_allowed=bind(cost_matrix.count_allowed, cost, 0.0),
-        small=bind(cost_matrix.match_small, *common),
-        in_full=bind(cost_matrix.match_in_full, *common, False, *_scratch(0)),
-        on_graph=bind(cost_matrix.match_on_graph, *common, False, new_graph(0, 0, 0)),
+        mark_allowed=bind(cost_matrix.mark_allowed, cost, 0.0, scratch.bits),
+        in_full=bind(cost_matrix.match_in_full, cost, 0.0, GREEDY, indices, indices, scratch, empty(0)),
+        small=bind(cost_matrix.match_small, cost, 0.0, GREEDY, indices, indices),
+        on_graph=bind(cost_matrix.match_on_graph, cost, GREEDY, indices, indices, scratch, *_graph(0, 0)),
     )

@@ -1,51 +1,92 @@
 """Assignment from an (N, M) matrix of costs, in which a pair is allowed if its cost is at most `max_cost`.
 
-The `match_` kernels write the pairs into `rows` and `columns` and return their number. If `transposed`, the
-matrix is the transpose of the caller's, and the pairs are the caller's.
+The `match_` kernels write the pairs into `rows` and `columns` and return their number.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
-from tracker.kernels.assignment.dense import COLUMN_OF, ROW_OF, SCRATCH_ROWS, solve_exactly, solve_greedily
+from tracker.kernels.assignment.dense import COLUMN_OF, ROW_OF, SCRATCH_ROWS, solve_in_full
+from tracker.kernels.assignment.parts import (
+    ALL,
+    OF_COLUMNS,
+    OF_ROWS,
+    ONE,
+    SETS,
+    TALL,
+    WIDE,
+    find_parts,
+    lowest_column,
+)
 from tracker.kernels.assignment.sparse import GREEDY, UNMATCHED, Graph, solve
 from tracker.kernels.compiler import inlined, kernel, stack_array
 
 LARGEST_COST = 1e290  # Sums along a path must not overflow.
 UNUSABLE = -1
-SMALL = 48
-SMALL_SQUARED = SMALL**2
+SMALL, STRIP = 128, 64
+SMALL_CELLS, SMALL_WORDS = SMALL**2, (SMALL + SETS) * SMALL // 64
+PARTNER, ROWS, COLUMNS, LISTS = range(2, 6)  # the rows of `lists` after those of the parts
+
+
+class Scratch(NamedTuple):
+    """L is the larger of N and M, or more."""
+
+    bits: np.ndarray  # (N + SETS, words) as `mark_allowed` leaves them
+    lists: np.ndarray  # (LISTS, L)
+    links: np.ndarray  # (SCRATCH_ROWS, L)
+    reals: np.ndarray  # (SCRATCH_ROWS, L)
+
+
+def new_scratch(height: int, width: int) -> Scratch:
+    longer = max(height, width)
+    return Scratch(
+        np.empty((height + SETS, (width + 63) >> 6), np.uint64),
+        np.empty((LISTS, longer), np.int64),
+        np.empty((SCRATCH_ROWS, longer), np.int64),
+        np.empty((SCRATCH_ROWS, longer)),
+    )
 
 
 @kernel
-def count_allowed(cost: np.ndarray, max_cost: float) -> int:
-    """UNUSABLE if a cost is NaN, or is allowed and larger in size than LARGEST_COST."""
+def mark_allowed(cost: np.ndarray, max_cost: float, bits: np.ndarray) -> int:
+    """How many pairs are allowed, or UNUSABLE if one is NaN or larger in size than LARGEST_COST."""
     allowed = unusable = 0
     for value in cost.flat:
         allowed += value <= max_cost
         unusable += not ((value > max_cost) | (abs(value) <= LARGEST_COST))
+    for row in range(len(cost)):
+        for word in range(bits.shape[1]):
+            values = cost[row, word * 64 : word * 64 + 64]
+            everything = ALL >> np.uint64(64 - len(values))
+            bits[row, word] = everything if allowed == cost.size else _at_most(values, max_cost)
     return UNUSABLE if unusable else allowed
 
 
+@inlined
+def _at_most(values: np.ndarray, limit: float) -> np.uint64:
+    bits = np.uint64(0)
+    for bit in range(len(values)):
+        bits |= np.uint64(values[bit] <= limit) << np.uint64(bit)
+    return bits
+
+
 @kernel
-def match_on_graph(
-    cost: np.ndarray,
-    max_cost: float,
-    matcher: int,
-    rows: np.ndarray,
-    columns: np.ndarray,
-    transposed: bool,
-    graph: Graph,
+def match_small(
+    cost: np.ndarray, max_cost: float, matcher: int, rows: np.ndarray, columns: np.ndarray
 ) -> int:
-    edge = 0
-    for row in range(len(cost)):
-        for column in range(cost.shape[1]):
-            value = cost[row, column]
-            if value <= max_cost and edge < len(graph.edges):  # Another thread may be writing to `cost`.
-                graph.edges[edge]["cost"], graph.edges[edge]["column"] = value, column
-                edge += 1
-        graph.first_edge[row + 1] = edge
-    solve(graph, len(cost), cost.shape[1], np.inf, matcher)
-    return _list_pairs(graph.columns["row"] if transposed else graph.rows["column"], rows, columns)
+    """`mark_allowed` and `match_in_full` in one call that needs no scratch, for sides of up to SMALL."""
+    sets, words = len(cost) + SETS, (cost.shape[1] + 63) >> 6
+    scratch = Scratch(
+        stack_array(1, SMALL_WORDS, np.uint64)[0, : sets * words].reshape(sets, words),
+        stack_array(LISTS, SMALL, np.int64),
+        stack_array(SCRATCH_ROWS, SMALL, np.int64),
+        stack_array(SCRATCH_ROWS, SMALL, np.float64),
+    )
+    if mark_allowed(cost, max_cost, scratch.bits) == UNUSABLE:
+        return UNUSABLE
+    copy = stack_array(1, SMALL_CELLS, np.float64)[0]
+    return match_in_full(cost, max_cost, matcher, rows, columns, scratch, copy)
 
 
 @kernel
@@ -55,38 +96,119 @@ def match_in_full(
     matcher: int,
     rows: np.ndarray,
     columns: np.ndarray,
-    transposed: bool,
-    reals: np.ndarray,
-    links: np.ndarray,
+    scratch: Scratch,
+    copy: np.ndarray,
 ) -> int:
-    """`reals` and `links` are scratch: (SCRATCH_ROWS, the larger of N and M, or more)."""
-    longer = max(cost.shape[0], cost.shape[1])
-    for index in range(longer):
-        links[ROW_OF, index] = links[COLUMN_OF, index] = UNMATCHED
-    if matcher == GREEDY:
-        solve_greedily(cost, max_cost, links)
-    else:
-        solve_exactly(cost, max_cost, reals, links)
-    return _list_pairs(links[ROW_OF if transposed else COLUMN_OF, :longer], rows, columns)
+    """Each part is solved as a matrix of its own in `copy` (N x M,), unless it is the whole."""
+    (height, width), lists = cost.shape, scratch.lists
+    _begin(cost, matcher, scratch)
+    for part in (WIDE, TALL):
+        down = lists[ROWS, : _list_members(lists[OF_ROWS, :height], part, lists[ROWS])]
+        across = lists[COLUMNS, : _list_members(lists[OF_COLUMNS, :width], part, lists[COLUMNS])]
+        matrix, size = cost, len(down) * len(across)
+        if size == 0:
+            continue
+        if part == TALL:
+            matrix = copy[:size].reshape(len(across), len(down))
+            _gather_transposed(cost, down, across, matrix)
+        elif size < cost.size:
+            matrix = copy[:size].reshape(len(down), len(across))
+            _gather(cost, down, across, matrix)
+        solve_in_full(matrix, max_cost, matcher, scratch.reals, scratch.links)
+        partners = scratch.links[ROW_OF if part == TALL else COLUMN_OF]
+        for row in range(len(down)):
+            if partners[row] != UNMATCHED:
+                lists[PARTNER, down[row]] = across[partners[row]]
+    return _list_pairs(lists[PARTNER, :height], rows, columns)
 
 
 @kernel
-def match_small(
-    cost: np.ndarray, max_cost: float, matcher: int, rows: np.ndarray, columns: np.ndarray
+def match_on_graph(
+    cost: np.ndarray,
+    matcher: int,
+    rows: np.ndarray,
+    columns: np.ndarray,
+    scratch: Scratch,
+    pairs: np.ndarray,
+    graph: Graph,
 ) -> int:
-    """`count_allowed` and `match_in_full` in one call that needs no scratch, for sides of up to SMALL."""
-    if count_allowed(cost, max_cost) == UNUSABLE:
-        return UNUSABLE
-    height, width = cost.shape
-    transposed = matcher != GREEDY and height > width
-    if transposed:
-        turned = stack_array(1, SMALL_SQUARED, np.float64)[0, : cost.size].reshape(width, height)
+    """`pairs` (allowed, 2) is scratch. `graph` has room for them, and for L + 1 rows and columns."""
+    (height, width), lists = cost.shape, scratch.lists
+    _begin(cost, matcher, scratch)
+    for part in (WIDE, TALL):
+        sources, targets = (width, height) if part == TALL else (height, width)
+        _link(cost, pairs[: _list_allowed(scratch, part, pairs)], part == TALL, graph)
+        solve(graph, sources, targets, np.inf, matcher)
         for row in range(height):
-            for column in range(width):
-                turned[column, row] = cost[row, column]
-        cost = turned
-    reals, links = stack_array(SCRATCH_ROWS, SMALL, np.float64), stack_array(SCRATCH_ROWS, SMALL, np.int64)
-    return match_in_full(cost, max_cost, matcher, rows, columns, transposed, reals, links)
+            if lists[OF_ROWS, row] == part:
+                lists[PARTNER, row] = graph.columns[row]["row"] if part == TALL else graph.rows[row]["column"]
+    return _list_pairs(lists[PARTNER, :height], rows, columns)
+
+
+@inlined
+def _begin(cost: np.ndarray, matcher: int, scratch: Scratch) -> None:
+    """The greedy matching need not be a largest one, so it knows of no cut."""
+    find_parts(scratch.bits, cost.shape[1], matcher != GREEDY, scratch.links, scratch.lists)
+    for row in range(len(cost)):
+        scratch.lists[PARTNER, row] = UNMATCHED
+
+
+@inlined
+def _list_members(parts: np.ndarray, part: int, members: np.ndarray) -> int:
+    count = 0
+    for index in range(len(parts)):
+        members[count] = index
+        count += parts[index] == part
+    return count
+
+
+@inlined
+def _gather(cost: np.ndarray, rows: np.ndarray, columns: np.ndarray, out: np.ndarray) -> None:
+    for row in range(len(rows)):
+        source = cost[rows[row]]
+        for column in range(len(columns)):
+            out[row, column] = source[np.uint64(columns[column])]
+
+
+@inlined
+def _gather_transposed(cost: np.ndarray, rows: np.ndarray, columns: np.ndarray, out: np.ndarray) -> None:
+    """A strip of rows at a time, which stays in the cache."""
+    for start in range(0, len(rows), STRIP):
+        strip = rows[start : start + STRIP]
+        for column in range(len(columns)):
+            source, target = cost[:, columns[column]], out[column, start:]
+            for row in range(len(strip)):
+                target[row] = source[np.uint64(strip[row])]
+
+
+@inlined
+def _list_allowed(scratch: Scratch, part: int, pairs: np.ndarray) -> int:
+    bits, parts, count = scratch.bits, scratch.lists, 0
+    for row in range(len(bits) - SETS):
+        for word in range(bits.shape[1] if parts[OF_ROWS, row] == part else 0):
+            marks = bits[row, word]
+            while marks and count < len(pairs):  # Another thread may have been writing to the costs.
+                column = lowest_column(marks, word)
+                pairs[count, 0], pairs[count, 1] = row, column
+                count, marks = count + (parts[OF_COLUMNS, column] == part), marks & (marks - ONE)
+    return count
+
+
+@inlined
+def _link(cost: np.ndarray, pairs: np.ndarray, transposed: bool, graph: Graph) -> None:
+    """An edge for each of (P, 2) pairs, put in order by a counting sort."""
+    first_edge = graph.first_edge
+    sources, targets = (pairs[:, 1], pairs[:, 0]) if transposed else (pairs[:, 0], pairs[:, 1])
+    for source in range(len(first_edge)):
+        first_edge[source] = 0
+    for source in sources:
+        first_edge[source + 2] += 1
+    for source in range(2, len(first_edge)):
+        first_edge[source] += first_edge[source - 1]
+    for pair in range(len(pairs)):
+        edge = graph.edges[first_edge[sources[pair] + 1]]
+        edge["column"], edge["cost"] = targets[pair], cost[pairs[pair, 0], pairs[pair, 1]]
+        first_edge[sources[pair] + 1] += 1
 
 
 @inlined

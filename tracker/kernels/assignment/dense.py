@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tracker.kernels.assignment.sparse import UNMATCHED
+from tracker.kernels.assignment.sparse import GREEDY, UNMATCHED
 from tracker.kernels.compiler import inlined
 from tracker.kernels.geometry.arithmetic import smaller
 
@@ -20,7 +20,23 @@ LAST = np.iinfo(np.int64).max
 
 
 @inlined
-def solve_greedily(cost: np.ndarray, max_cost: float, links: np.ndarray) -> None:
+def solve_in_full(
+    cost: np.ndarray, max_cost: float, matcher: int, reals: np.ndarray, links: np.ndarray
+) -> None:
+    """Fills `links[COLUMN_OF]` and `links[ROW_OF]`. The exact matcher must be able to match every row."""
+    for row in range(len(cost)):
+        links[COLUMN_OF, row] = UNMATCHED
+    for column in range(cost.shape[1]):
+        links[ROW_OF, column], links[PREFERENCE, column], reals[PRICE, column] = UNMATCHED, column, 0.0
+    if matcher == GREEDY:
+        _solve_greedily(cost, max_cost, links)
+    else:
+        for row in range(len(cost)):
+            _add_row(cost, max_cost, row, reals, links)
+
+
+@inlined
+def _solve_greedily(cost: np.ndarray, max_cost: float, links: np.ndarray) -> None:
     """Follow each one's cheapest free partner until two choose each other, as sorting all pairs would.
 
     The chain is kept, so each row and column is searched only a few times.
@@ -52,24 +68,15 @@ def _cheapest_free(costs: np.ndarray, max_cost: float, partners: np.ndarray) -> 
 
 
 @inlined
-def solve_exactly(cost: np.ndarray, max_cost: float, reals: np.ndarray, links: np.ndarray) -> None:
-    """The most pairs, at the least total. Quickest for N <= M."""
-    for column in range(cost.shape[1]):
-        reals[PRICE, column], links[PREFERENCE, column] = 0.0, column
-    for row in range(len(cost)):
-        _add_row(cost, max_cost, row, reals, links)
-
-
-@inlined
 def _add_row(cost: np.ndarray, max_cost: float, row: int, reals: np.ndarray, links: np.ndarray) -> None:
-    """Along the shortest path to a free column or, if there is none, to the row that is best left out."""
+    """Along the shortest path to a free column."""
     for column in range(cost.shape[1]):
         reals[DISTANCE, column] = np.inf
-    settled, offset, shortest, quitter, quitter_offset = 0, 0.0, 0.0, row, 0.0
+    settled, offset, shortest = 0, 0.0, 0.0
     while True:
         end = _nearest_column(cost, max_cost, row, offset, reals, links)
-        if reals[DISTANCE, end] == np.inf:
-            end, links[COLUMN_OF, quitter] = links[COLUMN_OF, quitter], UNMATCHED
+        if reals[DISTANCE, end] == np.inf:  # Only if another thread is writing to `cost`.
+            end = UNMATCHED
             break
         row, shortest, price = links[ROW_OF, end], reals[DISTANCE, end], reals[PRICE, end]
         if row == UNMATCHED:
@@ -80,11 +87,15 @@ def _add_row(cost: np.ndarray, max_cost: float, row: int, reals: np.ndarray, lin
         reals[PRICE, end] = reals[DISTANCE, end] = np.inf  # Takes it out of this search without a branch.
         settled += 1
         offset = shortest - price - cost[row, end]
-        if offset < quitter_offset:
-            quitter, quitter_offset = row, offset
     for position in range(settled):
         rise = shortest - reals[SETTLED_DISTANCE, position]
         reals[PRICE, links[SETTLED, position]] = reals[SETTLED_PRICE, position] + rise
+    augment(links, end)
+
+
+@inlined
+def augment(links: np.ndarray, end: int) -> None:
+    """Each row on the path that a search found to column `end` moves on to its next column."""
     while end != UNMATCHED:
         row = links[ROW_OF, end] = links[VIA_ROW, end]
         links[COLUMN_OF, row], end = end, links[COLUMN_OF, row]
