@@ -5,6 +5,8 @@ import pytest
 
 from tests.tracking.scenes import CAR, TRUCK, as_rows, box, busy_street, jittered
 from tracker import InputError, Tracker, refine_sequence, track_sequence
+from tracker.tracking import chains, playback
+from tracker.tracking.sequence import track_table
 from tracker.tracking.settings import PRESETS
 
 
@@ -146,3 +148,19 @@ def test_offline_keeps_a_brief_sure_track_and_a_long_faint_one():
 def test_offline_keeps_a_track_that_was_sure_and_then_long_faint():
     scene = [[box(frame, score=0.9 if frame < 70 else 0.45)] for frame in range(900)]
     assert len(only_track(track_sequence(with_bystander(scene), offline=True))) == 900
+
+
+@pytest.mark.parametrize("box_format", ["xyxy", "xy"])
+def test_working_in_batches_changes_nothing(box_format, monkeypatch):
+    def played():
+        table = track_table(rows, offline=True, box_format=box_format)
+        frames = playback.tracks_by_frame(table, np.arange(200) / 30)
+        return [
+            (each.rows, each.first_boxes, each.velocities, each.stationary, each.ended) for each in frames
+        ]
+
+    rows = as_rows(busy_street(200))[:, : 3 if box_format == "xy" else None]
+    whole = played()
+    monkeypatch.setattr(chains, "BATCH_ROWS", 50)
+    monkeypatch.setattr(playback, "BLOCK_ROWS", 7)
+    np.testing.assert_equal(played(), whole)

@@ -1,21 +1,21 @@
 """Rows linked into chains. A link is the index of the next row, which is always a later one, or NONE."""
 
+from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from tracker.kernels.offline.fragments import follow_links
+from tracker.kernels.offline.links import follow_links, link_rows
 
 NONE = -1
+BATCH_ROWS = 1 << 15
 
 
 def links_of(owners: np.ndarray) -> np.ndarray:
     """For each row with an owner above 0, the next row of the same owner."""
-    owned = np.flatnonzero(owners)
-    order = owned[np.argsort(owners[owned], kind="stable")]
-    same = owners[order[:-1]] == owners[order[1:]]
-    links = np.full(len(owners), NONE)
-    links[order[:-1][same]] = order[1:][same]
+    links = np.empty(len(owners), np.int64)
+    link_rows(owners.astype(np.int64), np.full(int(owners.max(initial=0)) + 1, NONE), links)
     return links
 
 
@@ -27,12 +27,12 @@ class Chains(NamedTuple):
 
     @classmethod
     def from_links(cls, links: np.ndarray, used: np.ndarray) -> "Chains":
-        rows, first_row = np.empty(np.count_nonzero(used), np.int64), np.empty(len(links) + 1, np.int64)
         heads = used.copy()
         heads[links[links != NONE]] = False
         starts = np.flatnonzero(heads)
-        follow_links(links, starts, rows, first_row)
-        return cls(rows, first_row[: len(starts) + 1].copy())
+        chains = cls(np.empty(np.count_nonzero(used), np.int64), np.empty(len(starts) + 1, np.int64))
+        follow_links(links, starts, *chains)
+        return chains
 
     @property
     def heads(self) -> np.ndarray:
@@ -46,6 +46,13 @@ class Chains(NamedTuple):
     def owners(self) -> np.ndarray:
         """(R,) the chain of each of `rows`."""
         return np.repeat(np.arange(len(self.first_row) - 1), np.diff(self.first_row))
+
+    def batches(self) -> Iterator[tuple[int, "Chains"]]:
+        """Runs of whole chains that are small enough to work on, each with the number of its first."""
+        cuts = self.first_row.searchsorted(np.arange(0, len(self.rows), BATCH_ROWS))
+        for first, end in pairwise(sorted({*cuts.tolist(), len(self.first_row) - 1})):
+            starts = self.first_row[first : end + 1]
+            yield first, Chains(self.rows[starts[0] : starts[-1]], starts - starts[0])
 
     def sums(self, values: np.ndarray) -> np.ndarray:
         """(C,) of a value given for every row."""

@@ -5,31 +5,25 @@ import numpy as np
 from tracker.columns import NO_DETECTION
 from tracker.data import TrackTable
 from tracker.kernels.engine.state import Engine, X, Y
-from tracker.tracking.recording import Recording
+from tracker.tracking.sightings import Sightings
 
 MAX_GAP_FRAMES = 10_000
 SAME_PLACE_SIDES = 0.15  # A gap of any length is filled if no edge moved further than this.
 
 
-def fill_gaps(
-    engine: Engine, recording: Recording, pans: np.ndarray, found: TrackTable, times: np.ndarray
-) -> TrackTable:
-    """What to add to rows ordered by track and frame. `pans` (N, 4) go with the recording's rows."""
-    missing, boxes = np.diff(found.frames) - 1, found.boxes
+def fill_gaps(seen: Sightings, found: TrackTable, times: np.ndarray) -> TrackTable:
+    """What to add to rows that are ordered by track and frame, and were seen at these times."""
+    engine, missing, boxes = seen.engine, np.diff(found.frames) - 1, found.boxes
     gaps = np.flatnonzero((np.diff(found.ids) == 0) & (missing > 0) & (missing <= MAX_GAP_FRAMES))
     gaps = gaps[_are_safe(engine, boxes[gaps], boxes[gaps + 1], times[gaps + 1] - times[gaps])]
     counts = missing[gaps]
     before = np.repeat(gaps, counts)
     filled, after = found.select(before), found.select(before + 1)
     frames = filled.frames + 1 + np.arange(len(before)) - np.repeat(np.cumsum(counts) - counts, counts)
-    elapsed = recording.seconds_at(frames, engine.settings[0].fps) - times[before]
+    elapsed = seen.recording.seconds_at(frames, engine.settings[0].fps) - times[before]
     share = (elapsed / np.maximum(times[before + 1] - times[before], 1e-9))[:, None]
 
-    all_frames = recording.table.frames.astype(np.float64)
-    pan_before, pan, pan_after = (
-        np.column_stack([np.interp(at, all_frames, pans[:, axis]) for axis in (X, Y)] * 2)
-        for at in (filled.frames, frames, after.frames)
-    )
+    pan_before, pan, pan_after = map(seen.pans, (filled.frames, frames, after.frames))
     filled.boxes = pan + (1 - share) * (filled.boxes - pan_before) + share * (after.boxes - pan_after)
     filled.extras = {name: own + share * (after.extras[name] - own) for name, own in filled.extras.items()}
     filled.frames, filled.scores = frames, np.minimum(filled.scores, after.scores)

@@ -45,11 +45,8 @@ class Recording(NamedTuple):
         camera_motions: ArrayLike | None,
         embeddings: Any,
     ) -> "Recording":
-        table, times, cameras = (
-            _sorted_table(_as_table(rows, box_format), embeddings),
-            np.empty(0),
-            np.empty((0, 2, 3)),
-        )
+        table = _sorted_table(_as_table(rows, box_format), embeddings)
+        times, cameras = np.empty(0), np.empty((0, 2, 3))
         if timestamps is not None and len(table):
             times = _per_frame(as_numbers(timestamps, "timestamps"), 1, table, "timestamps")
         if camera_motions is not None and len(table):
@@ -96,7 +93,7 @@ class Recording(NamedTuple):
             all_rows = np.ascontiguousarray(np.column_stack([table.rows[:, 0], found]))
         if (looks := self.looks if settings[0].appearance else None) is not None:
             engine = with_width(engine, looks.shape[1], EMBEDDINGS in table.extras)
-        out = np.empty((0 if claims else len(table), TRACK_COLUMNS + (5 if engine.rotation else 0)))
+        out = _room_for_tracks(engine, 0 if claims else len(table))
         claimed = np.zeros(len(table) if claims else 0, CLAIM)
         cursor = progress[0]
         cursor.frame, cursor.camera_frame = table.rows[0, 0] if len(table) else 0, -1
@@ -117,6 +114,14 @@ class Recording(NamedTuple):
     def _end_of_batch(self, start: int) -> int:
         frames = self.table.rows[:, 0]
         return bisect_right(frames, frames[min(start + BATCH_ROWS, len(frames)) - 1])
+
+
+def no_tracks(engine: Engine) -> TrackTable:
+    return _as_tracks(_room_for_tracks(engine, 0), engine.shape)
+
+
+def _room_for_tracks(engine: Engine, count: int) -> np.ndarray:
+    return np.empty((count, TRACK_COLUMNS + (COORDINATES[ROTATED] if engine.rotation else 0)))
 
 
 def _as_tracks(out: np.ndarray, shape: str) -> TrackTable:
@@ -163,7 +168,7 @@ def _sorted_table(given: DetectionTable, embeddings: Any) -> DetectionTable:
 
 
 def _per_frame(values: np.ndarray, ndim: int, table: DetectionTable, name: str) -> np.ndarray:
-    last_frame = int(table.frames[-1])
+    last_frame = int(table.rows[-1, 0])
     if values.ndim != ndim or len(values) <= last_frame:
         raise InputError(
             f"{name} needs one entry for each frame from 0 to {last_frame}, not shape {values.shape}"

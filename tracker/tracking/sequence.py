@@ -9,8 +9,9 @@ from tracker.columns import EMBEDDINGS, IDENTITIES, SIGNATURES
 from tracker.data import DetectionTable, TrackTable
 from tracker.extras import gathered
 from tracker.formats.dataframes import recording_detections
+from tracker.kernels.engine.state import Engine
 from tracker.tracking.embeddings import identities_in
-from tracker.tracking.offline import refine
+from tracker.tracking.offline import NO_JOINS, refine
 from tracker.tracking.recording import Recording
 from tracker.tracking.refusals import warn_of_input
 from tracker.tracking.rows import shape_of, shapes_of
@@ -39,8 +40,7 @@ def track_sequence(
     future. `timestamps` (seconds) and `camera_motions` (2x3 each) are indexed by frame number, `embeddings`
     has a row for each of `rows`, and `cuts` lists the frames that begin a new shot.
     """
-    tracks = _tracked(rows, fps, offline, **options)[1]
-    return shapes_of(tracks)
+    return shapes_of(_tracked(rows, fps, offline, **options)[1])
 
 
 def refine_sequence(rows: Any, fps: float = 30, **options: Unpack[SequenceOptions]) -> Refined:
@@ -93,15 +93,19 @@ def _tracked(
     recording = Recording.checked(rows, settings["box_format"], timestamps, camera_motions, embeddings)
     if isinstance(rows, DetectionTable):  # Its boxes are corners.
         settings["box_format"] = shape_of(settings["box_format"])
-    tables, joins, engines, last_id = [], [np.empty((0, 3), np.int64)], [], 0
+    tables, joins, scenes, last_id = [], [], [], 0
     for shot in recording.shots(cuts):
-        online = shot.run(pack(settings), claims=offline)
-        tracks, links = refine(shot, online) if offline else (online.tracks, joins[0])
+        engine, tracks, links = (refine if offline else _online)(shot, pack(settings))
         if last_id:
             tracks.ids += last_id
         tables.append(tracks)
         joins.append(links + np.array([last_id, 0, 0]))
-        engines.append(online.engine.scene[0])
+        scenes.append(engine.scene[0])
         last_id = int(tracks.ids.max(initial=last_id))
-    warn_of_input(settings, engines)
+    warn_of_input(settings, scenes)
     return recording, TrackTable.joined([*filter(len, tables)] or tables[:1]), np.vstack(joins), settings
+
+
+def _online(recording: Recording, settings: np.ndarray) -> tuple[Engine, TrackTable, np.ndarray]:
+    engine, tracks, _ = recording.run(settings)
+    return engine, tracks, NO_JOINS

@@ -47,18 +47,6 @@ def add_views(engine: Engine, looks: TipLooks, tip: int, vectors: np.ndarray, cl
 
 
 @kernel
-def follow_links(links: np.ndarray, heads: np.ndarray, rows: np.ndarray, first_row: np.ndarray) -> None:
-    """List in `rows` the chain from each head along `links`, and in `first_row` where each chain begins."""
-    count = 0
-    for chain in range(len(heads)):
-        first_row[chain], row = count, heads[chain]
-        while row >= 0:
-            rows[count], row = row, links[row]
-            count += 1
-    first_row[len(heads)] = count
-
-
-@kernel
 def join(engine: Engine, fragments: np.ndarray, tips: np.ndarray, looks: TipLooks, graph: Graph) -> None:
     """Match the ends of (F,) fragments, ordered by start, to starts in one assignment."""
     settings, edges = engine.settings[0], 0

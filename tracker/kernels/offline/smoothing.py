@@ -1,5 +1,6 @@
 """With hindsight: filters pieces of tracks from both ends, and weighs the two into smooth boxes."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +20,7 @@ from tracker.kernels.engine.rotation import (
     start_form,
     update_form,
 )
-from tracker.kernels.engine.state import Engine, Record, Rotation
+from tracker.kernels.engine.state import Engine, Record
 from tracker.kernels.geometry.overlap import box_at
 
 END, START = range(2)
@@ -30,58 +31,28 @@ class Path(NamedTuple):
 
     first_row: np.ndarray  # (F + 1,)
     times: np.ndarray  # (R,)
-    boxes: np.ndarray  # (R, 4)
+    values: np.ndarray  # (R, 4) corners, or (R, 3) the sides and angles of rotated boxes
     confidences: np.ndarray  # (R,)
 
 
 @kernel
-def smooth(engine: Engine, path: Path, tips: np.ndarray, variances: np.ndarray, out: np.ndarray) -> None:
+def smooth_boxes(
+    engine: Engine, path: Path, tips: np.ndarray, variances: np.ndarray, out: np.ndarray
+) -> None:
     """Write (R, 4) corners to `out`. `variances` (R, 4) is scratch.
 
     `tips` (F, 2, 4) gets each fragment's filters at its END and, with time reversed, at its START.
     """
-    settings, predicted, blend = engine.settings[0], engine.predictions[0], engine.predictions[1]
-    set_variances(settings, engine.noise_models)
-    for fragment in range(len(tips)):
-        first, last = path.first_row[fragment], path.first_row[fragment + 1] - 1
-        forward, backward = tips[fragment, END], tips[fragment, START]
-        for row in range(first, last + 1):
-            _filter_row(engine, path, forward, predicted, row, max(row - 1, first))
-            for axis in range(4):
-                out[row, axis], variances[row, axis] = forward[axis].position, forward[axis].variance
-        for row in range(last, first - 1, -1):
-            _filter_row(engine, path, backward, predicted, row, min(row + 1, last))
-            for axis in range(4):
-                blend[axis].position = _weighed(
-                    out[row, axis], variances[row, axis], predicted[axis], row < last
-                )
-            shown = shown_box(settings, corners(blend), box_at(path.boxes, row), path.confidences[row])
-            out[row, 0], out[row, 1], out[row, 2], out[row, 3] = shown
+    set_variances(engine.settings[0], engine.noise_models)
+    _smooth_boxes(engine, path, tips, engine.predictions, variances, out)
 
 
 @kernel
 def smooth_forms(
-    engine: Engine, rotation: Rotation, path: Path, forms: np.ndarray, variances: np.ndarray, out: np.ndarray
+    engine: Engine, path: Path, tips: np.ndarray, variances: np.ndarray, out: np.ndarray
 ) -> None:
-    """The same for the (R, 3) sides and angles of rotated boxes. `forms` are restated along each fragment."""
-    axes, predicted, blend = rotation.filters[0], rotation.predictions[0], rotation.predictions[1]
-    for fragment in range(len(path.first_row) - 1):
-        first, last = path.first_row[fragment], path.first_row[fragment + 1] - 1
-        for row in range(first, last + 1):
-            if row > first:
-                forms[row, 0], forms[row, 1], forms[row, 2] = restated(form_at(forms, row), form_of(axes))
-            _filter_form(engine, rotation, path, forms, row, max(row - 1, first))
-            for axis in range(3):
-                out[row, axis], variances[row, axis] = axes[axis].position, axes[axis].variance
-        for row in range(last, first - 1, -1):
-            _filter_form(engine, rotation, path, forms, row, min(row + 1, last))
-            for axis in range(3):
-                blend[axis].position = _weighed(
-                    out[row, axis], variances[row, axis], predicted[axis], row < last
-                )
-            out[row, 0], out[row, 1], out[row, 2] = shown_form(
-                engine.settings[0], form_of(blend), form_at(forms, row)
-            )
+    """The same for sides and angles, with 3 in the place of 4. They are restated along each fragment."""
+    _smooth_forms(engine, path, tips, engine.rotation.predictions, variances, out)  # type: ignore[union-attr]
 
 
 @kernel
@@ -99,12 +70,42 @@ def mark_stationary(
             out[row] = is_stationary(track)
 
 
+def _smoother(take_row: Callable[..., None], show_row: Callable[..., None]) -> Callable[..., None]:
+    """The two passes, for one kind of filter."""
+
+    @inlined
+    def smooth(
+        engine: Engine,
+        path: Path,
+        tips: np.ndarray,
+        spare: np.ndarray,
+        variances: np.ndarray,
+        out: np.ndarray,
+    ) -> None:
+        predicted, blend = spare[0], spare[1]
+        for fragment in range(len(tips)):
+            first, last = path.first_row[fragment], path.first_row[fragment + 1] - 1
+            forward, backward = tips[fragment, END], tips[fragment, START]
+            for row in range(first, last + 1):
+                take_row(engine, path, forward, predicted, row, max(row - 1, first))
+                for axis in range(len(forward)):
+                    out[row, axis], variances[row, axis] = forward[axis].position, forward[axis].variance
+            for row in range(last, first - 1, -1):
+                take_row(engine, path, backward, predicted, row, min(row + 1, last))
+                for axis in range(len(backward)):
+                    position, variance = out[row, axis], variances[row, axis]
+                    blend[axis].position = _weighed(position, variance, predicted[axis], row < last)
+                show_row(engine.settings[0], path, blend, row, out)
+
+    return smooth
+
+
 @inlined
-def _filter_row(
+def _take_box(
     engine: Engine, path: Path, axes: np.ndarray, predicted: np.ndarray, row: int, previous: int
 ) -> None:
-    """Take one row's box into (4,) filters. They start anew if there is no other `previous` row."""
-    box, confidence = box_at(path.boxes, row), path.confidences[row]
+    """Take one row into the filters. They start anew if there is no other `previous` row."""
+    box, confidence = box_at(path.values, row), path.confidences[row]
     if row == previous:
         start_filters(engine, engine.points, axes, box, confidence)
     else:
@@ -114,16 +115,29 @@ def _filter_row(
 
 
 @inlined
-def _filter_form(
-    engine: Engine, rotation: Rotation, path: Path, forms: np.ndarray, row: int, previous: int
+def _show_box(settings: Record, path: Path, axes: np.ndarray, row: int, out: np.ndarray) -> None:
+    shown = shown_box(settings, corners(axes), box_at(path.values, row), path.confidences[row])
+    out[row, 0], out[row, 1], out[row, 2], out[row, 3] = shown
+
+
+@inlined
+def _take_form(
+    engine: Engine, path: Path, axes: np.ndarray, predicted: np.ndarray, row: int, previous: int
 ) -> None:
-    settings, models, form = engine.settings[0], rotation.noise_models, form_at(forms, row)
-    axes, predicted, confidence = rotation.filters[0], rotation.predictions[0], path.confidences[row]
+    settings, forms, confidence = engine.settings[0], path.values, path.confidences[row]
+    models = engine.rotation.noise_models  # type: ignore[union-attr]
+    if row > previous:
+        forms[row, 0], forms[row, 1], forms[row, 2] = restated(form_at(forms, row), form_of(axes))
     if row == previous:
-        start_form(settings, models, axes, form, confidence)
+        start_form(settings, models, axes, form_at(forms, row), confidence)
     else:
         predict_form(models, axes, predicted, abs(path.times[row] - path.times[previous]))
-        update_form(settings, models, predicted, axes, form, confidence, False)
+        update_form(settings, models, predicted, axes, form_at(forms, row), confidence, False)
+
+
+@inlined
+def _show_form(settings: Record, path: Path, axes: np.ndarray, row: int, out: np.ndarray) -> None:
+    out[row, 0], out[row, 1], out[row, 2] = shown_form(settings, form_of(axes), form_at(path.values, row))
 
 
 @inlined
@@ -132,3 +146,6 @@ def _weighed(position: float, variance: float, backward: Record, has_future: boo
     if not (has_future and variance > 0):
         return position
     return position + variance / (variance + backward.variance) * (backward.position - position)
+
+
+_smooth_boxes, _smooth_forms = _smoother(_take_box, _show_box), _smoother(_take_form, _show_form)
