@@ -30,7 +30,7 @@ def test_zones_agree_with_opencv_for_random_polygons():
 
 def test_lines_agree_with_solving_for_the_intersection():
     random = np.random.default_rng(1)
-    lines = [Line(str(number), random.random(4)) for number in range(30)]
+    lines = [Line(str(number), random.random(4)) for number in range(70)]
     before, after = random.uniform(1, 999, (2, 100, 2))
     analytics = Analytics(lines)
     analytics.update(standing_at(before), 0, SIZE)
@@ -47,6 +47,19 @@ def test_lines_agree_with_solving_for_the_intersection():
                 crosses = ((shares >= 0) & (shares <= 1)).all()
                 assert found.get((track, line.name)) == (direction if crosses else None)
     assert len(found) > 300
+
+
+def test_the_grid_hides_no_line_or_border_from_a_step():
+    random = np.random.default_rng(2)
+    lines = [Line(str(number), random.integers(0, 33, 6) / 32) for number in range(70)]
+    zones = [Zone(str(number), random.random((4, 2))) for number in range(70)]
+    quick, thorough, count = Analytics(lines, zones), Analytics(lines, zones), 0
+    for frame, feet in enumerate(np.linspace(*random.uniform(-50, 1050, (2, 5, 2)), 100)):
+        thorough._follower.scene.tracks["is_located"] = False
+        events = quick.update(standing_at(feet), frame / 10, SIZE)
+        assert events == thorough.update(standing_at(feet), frame / 10, SIZE)
+        count += len(events)
+    assert count > 300
 
 
 def test_events_and_counts_name_the_class():

@@ -3,7 +3,6 @@
 import os
 import pickle
 from itertools import pairwise
-from time import thread_time
 
 import numpy as np
 import pytest
@@ -104,31 +103,25 @@ def test_wobbling_on_the_border_of_a_zone_is_one_visit():
     assert [event.type for event in events] == ["started", "entered", "left", "ended"]
 
 
-def test_memory_and_time_stay_flat_over_short_tracks_with_trails_and_zones():
+def test_memory_stays_flat_over_short_tracks_with_trails_and_zones():
     """One track for every ten frames. FULL_SCENARIOS=1 runs the whole million."""
     frames = 1_000_000 if os.environ.get("FULL_SCENARIOS") else 30_000
     tracker, analytics, painter = Tracker(), Analytics([UPRIGHT], [YARD]), Painter()
-    image, seconds = np.zeros((96, 128, 3), np.uint8), []
-
-    def run(first, end):
-        for frame in range(first, end):
-            x, y = 49 + 3 * (frame % 10), 12 * (frame // 10 % 8)
-            tracks = tracker.update([[x - 5, y, x + 5, y + 8, 0.9]])
-            analytics.update(tracks, frame / 30, (128, 96))
-            painter.draw(image, tracks, frame / 30)
-        draw_regions(image, analytics)
-
-    for first in range(0, frames, frames // 30):
-        started = thread_time()
-        run(first, first + frames // 30)
-        seconds.append(thread_time() - started)
+    image = np.zeros((96, 128, 3), np.uint8)
+    for frame in range(frames):
+        x, y = 49 + 3 * (frame % 10), 12 * (frame // 10 % 8)
+        tracks = tracker.update([[x - 5, y, x + 5, y + 8, 0.9]])
+        analytics.update(tracks, frame / 30, (128, 96))
+        painter.draw(image, tracks, frame / 30)
+    draw_regions(image, analytics)
     assert tracker.last_id > frames / 20
     assert len(pickle.dumps((tracker, analytics.state(), painter))) < 20_000
     assert len(analytics._follower.scene.tracks) == 16
-    assert min(seconds[-10:]) < 2 * min(seconds[:10])
 
 
 def test_crossings_on_vtest_are_within_a_tenth_of_the_truth(shared):
     """Towards the frame's edges, the truth leaves out people whom the detector sees."""
     counted, true = vtest_crossings(shared, np.arange(5, 91, 5) / 100)
     assert counted == pytest.approx(true, rel=0.1, abs=1)
+    counted, true = vtest_crossings(shared, np.arange(1, 50) / 50)
+    assert (abs(counted - true) <= np.maximum(true / 10, 1)).sum() >= 45

@@ -13,7 +13,7 @@ from tracker.columns import IDENTITIES, POINTS, ROTATED_BOXES
 
 LOWER_HALF = 0, 0.5, 1, 0.5, 1, 1, 0, 1
 MIDDLE = 0, 0.5, 1, 0.5
-FAULTS = (0, 0, 0, 20), (0, 0, 0, 60), (0, 0, 0, 400), (0, 20, 0, 20)
+FAULTS = (0, 0, 0, 20), (0, 0, 0, 60), (0, 0, 0, 400), (0, 20, 0, 20), (0, 90, 0, 90)
 
 
 def told(events, *types):
@@ -68,13 +68,20 @@ def test_events_at_a_tracks_end_have_the_times_at_which_they_happened():
 
 
 @pytest.mark.parametrize("fps", [3, 10, 30])
-@pytest.mark.parametrize(("bad_frame", "fault"), [*product([1, 10, 19], FAULTS), (10, (0, 90, 0, 90))])
+@pytest.mark.parametrize(("bad_frame", "fault"), list(product([1, 10, 19], FAULTS)))
 def test_one_bad_box_crosses_no_line_and_enters_no_zone(fps, bad_frame, fault):
     boxes = boxes_on([(200 + 25 * frame, 490) for frame in range(20)], 240, 120)
     boxes[bad_frame] += fault
     thin = Zone("thin", (0, 0.5, 1, 0.5, 1, 0.505, 0, 0.505))
     events = play(Analytics([Line("kerb", MIDDLE)], [Zone("yard", LOWER_HALF), thin]), boxes, fps)
     assert [event.type for event in events] == ["started", "ended"]
+
+
+@pytest.mark.parametrize("steps", [(300,), (150, 150), (100, 100, 100), (80, 80, 80, 200), (130, 130, 80)])
+def test_a_fast_track_crosses_in_its_last_step_whatever_the_length_of_that(steps):
+    feet = [(500, y) for y in np.cumsum([230, *steps])]
+    events = play(Analytics([Line("kerb", MIDDLE)]), boxes_on(feet, 60, 60))
+    assert [event.direction for event in of_type(events, "crossed")] == ["out"]
 
 
 @pytest.mark.parametrize(("offset", "every", "crossings"), [(30, 4, 1), (30, 1, 2), (120, 4, 2)])

@@ -1,6 +1,7 @@
 """Rooms, alarms and turns, and carrying them over a restart."""
 
 import json
+import random
 import time
 from datetime import datetime
 
@@ -9,8 +10,9 @@ import pytest
 
 from tests.analytics.paths import SIZE, boxes_on, of_type, play, standing_at, tracks_of
 from tests.analytics.test_ground import OVERHEAD
+from tests.damage import with_odd_values
 from tracker import InputError
-from tracker.analytics import Alarm, Analytics, Line, Room, Zone
+from tracker.analytics import Alarm, Analytics, HeatMap, Line, Room, Zone
 
 WEST, EAST = Line("west", (0.3, 0, 0.3, 1)), Line("east", (0.7, 0, 0.7, 1))
 HALL = Zone("hall", (0.3, 0, 0.7, 0, 0.7, 1, 0.3, 1))
@@ -140,6 +142,36 @@ def test_a_restored_state_gives_the_events_of_an_unbroken_run():
         types |= {event.type for event in events}
     assert broken.end_all(12) == whole.end_all(12) and broken.summary() == whole.summary()
     assert types >= {"crossed", "entered", "left", "turned", "occupancy", "alarm_raised", "alarm_cleared"}
+
+
+def crowded(analytics, frames):
+    paths = 500 + np.random.default_rng(2).normal(0, 45, (frames.stop, 4, 2)).cumsum(axis=0)
+    for frame in frames:
+        analytics.update(tracks_of(boxes_on(paths[frame], 60, 120)), frame / 10, SIZE)
+    return analytics
+
+
+def test_restoring_replaces_the_tracks_that_were_there():
+    analytics = crowded(everything(), range(6))
+    occupancy = analytics.occupancy()
+    analytics.restore(analytics.state())
+    assert analytics.occupancy() == occupancy and occupancy["hall"]
+
+
+def test_a_damaged_state_is_refused_whole_or_can_be_carried_on(rounds=150):
+    analytics, chance, refused = crowded(everything(), range(30)), random.Random(0), 0
+    sound = json.dumps(analytics.state())
+    for _ in range(rounds):
+        analytics.heat, before = HeatMap(), analytics.state()
+        try:
+            analytics.restore(with_odd_values(json.loads(sound), chance))
+        except InputError:
+            refused += 1
+            assert analytics.state() == before
+            continue
+        crowded(analytics, range(30, 33)).end_all(4)
+        assert analytics.summary() and analytics.occupancy()["hall"] == 0
+    assert 0 < refused < rounds
 
 
 def test_the_state_of_the_first_release_carries_on():

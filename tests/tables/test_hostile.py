@@ -8,6 +8,7 @@ import sys
 import numpy as np
 import pytest
 
+from tests.damage import damage
 from tests.tables.test_reading import CSV, MOT, TRUTH, european
 from tracker import InputError
 from tracker.formats.detections import read_detections
@@ -16,14 +17,6 @@ from tracker.formats.seqinfo import read_info
 from tracker.formats.tracks import read_tracks
 from tracker.formats.truth import read_truth
 
-PIECES = [
-    *(bytes([byte]) for byte in b'\0\xff\r\n\t ,;|"#.-e09{}[]:'),
-    b"nan",
-    b"1e999",
-    b"9" * 30,
-    b"null",
-    b"",
-]
 NAMED = 'frame,id,x,y,w,h,class,class_name,note\n1,1,1,2,3,4,0,car,"a,b"\n2,1,1,2,3,4,5,bus,\n'
 JSON_LINES = '{"frame":1,"id":2,"x":1,"y":2,"w":3,"h":4,"class":"car","more":[1,{}]}\n' * 3
 POSES = "frame,id,cx,cy,w,h,angle,a_x,a_y,a_s,speed_kmh\n1,1,1,2,3,4,0.5,1,2,1,\n2,1,1,2,3,4,0,nan,nan,0,5\n"
@@ -51,15 +44,6 @@ SAMPLES = {
     "coco": (COCO, [lambda path: read_coco(path, "").corners]),
     "ini": ("[Sequence]\nname=a\nframeRate=30\n", [lambda path: read_info(path.parent, "frameRate") or 0]),
 }
-
-
-def damage(content, chance):
-    for _ in range(chance.randint(1, 4)):
-        start = chance.randrange(len(content) + 1)
-        content = (
-            content[:start] + chance.choice(PIECES) + content[start + chance.choice([0, 0, 1, 1, 5, 30]) :]
-        )
-    return content
 
 
 @pytest.mark.parametrize("kind", SAMPLES)

@@ -14,6 +14,7 @@ _CAUSES = {"over": ("zone", "room"), "direction": ("line",), "speed_kmh": ("line
 SPEEDING_SECONDS = 0.5  # A speed is too noisy to go by one frame.
 
 Culprit = TypeVar("Culprit", int, None)  # A track's id, or None for a crowd.
+LatchState = tuple[float | None, float, int, list[tuple[int | None, float]]]
 
 
 @dataclass(frozen=True)
@@ -80,10 +81,10 @@ class Latch:
         is_speeding = alarm.speed_kmh is not None and alarm.line is None
         self._wait = alarm.seconds if alarm.seconds is not None else SPEEDING_SECONDS * is_speeding
 
-    def state(self) -> list[Any]:
-        return [self.raised, self.last_cause, self.times_raised, list(self.onsets.items())]
+    def state(self) -> LatchState:
+        return self.raised, self.last_cause, self.times_raised, list(self.onsets.items())
 
-    def restore(self, state: list[Any]) -> None:
+    def restore(self, state: LatchState) -> None:
         self.raised, self.last_cause, self.times_raised, onsets = state
         self.onsets = dict(onsets)
 

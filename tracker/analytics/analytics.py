@@ -16,7 +16,7 @@ from tracker.analytics.heat import HeatMap
 from tracker.analytics.plan import Plan
 from tracker.analytics.regions import Line, Zone, as_names
 from tracker.analytics.rooms import Headcount, Room
-from tracker.analytics.storage import restore_follower, save_follower
+from tracker.analytics.storage import read_state, save_tracks
 from tracker.data import ClassNames, Tracks, names_by_number
 from tracker.errors import InputError
 from tracker.kernels.analytics.state import ENTRY, EXIT, INSIDE, LAST
@@ -52,7 +52,7 @@ class Analytics:
         self.counts: Counter[tuple[str, str | int, str]] = Counter()
         self.visits: Counter[str] = Counter()
         self.turns: Counter[tuple[str, str, str | int]] = Counter()
-        self._follower = Follower(self.lines, self.zones, camera, self._class_names, ground, anchor)
+        self._follower = Follower(self._plan, camera, self._class_names)
         self._headcounts = {room.name: Headcount(room, camera) for room in self.rooms}
         self._latches = [Latch(alarm, camera) for alarm in self.alarms]
         self._zone_indices = {zone.name: index for index, zone in enumerate(self.zones)}
@@ -194,22 +194,28 @@ class Analytics:
             "origins": list(self._origins.items()),
             "rooms": {name: (each.occupancy, each.changed) for name, each in self._headcounts.items()},
             "alarms": {latch.alarm.name: latch.state() for latch in self._latches},
-            **save_follower(self._follower),
+            "size": self._follower.size,
+            "waiting": list(self._follower.waiting),
+            "tracks": save_tracks(self._follower),
         }
 
     def restore(self, state: dict[str, Any]) -> None:
-        """Carry on from a `state()`, whose lines, zones, rooms and alarms may differ from these."""
+        """Carry on from a `state()`, whose lines, zones, rooms and alarms may differ from these.
+
+        One that is damaged is refused, and changes nothing.
+        """
+        follower = Follower(self._plan, self.camera, self._class_names)
+        saved, self._follower = read_state(state, follower), follower
+        follower.fill(self.heat)
         names, turning = {line.name for line in self.lines}, self._turning_lines
-        self.counts = Counter({tuple(key): count for key, count in state["counts"] if key[0] in names})
-        self.visits = Counter({zone.name: state["visits"].get(zone.name, 0) for zone in self.zones})
-        self.turns = Counter({tuple(key): n for key, n in state.get("turns", ()) if turning >= set(key[:2])})
-        self._origins = {id: line for id, line in state.get("origins", ()) if line in turning}
+        self.counts = Counter({key: count for key, count in saved.counts if key[0] in names})
+        self.visits = Counter({zone.name: saved.visits.get(zone.name, 0) for zone in self.zones})
+        self.turns = Counter({key: count for key, count in saved.turns if turning >= set(key[:2])})
+        self._origins = {id: line for id, line in saved.origins if line in turning}
         for name, headcount in self._headcounts.items():
-            headcount.occupancy, headcount.changed = state.get("rooms", {}).get(name, (0, 0.0))
+            headcount.occupancy, headcount.changed = saved.rooms.get(name, (0, 0.0))
         for latch in self._latches:
-            if saved := state.get("alarms", {}).get(latch.alarm.name):
-                latch.restore(saved)
-        restore_follower(self._follower, state)
+            latch.restore(saved.alarms.get(latch.alarm.name, (None, 0.0, 0, [])))
 
     def _reset_rooms(self, time: float) -> list[Event]:
         due = [headcount for headcount in self._headcounts.values() if time >= headcount.next_reset]

@@ -1,6 +1,6 @@
 """Runs the kernels, with a slot in their arrays for each track."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from math import inf, nan
 from typing import Any
 
@@ -10,7 +10,8 @@ from tracker.analytics.events import Event
 from tracker.analytics.ground import Ground
 from tracker.analytics.heat import HeatMap
 from tracker.analytics.layout import new_scene, set_anchors, with_slots
-from tracker.analytics.regions import ANCHORS, Line, Zone
+from tracker.analytics.plan import Plan
+from tracker.analytics.regions import ANCHORS
 from tracker.analytics.reporter import Reporter, tidy_speed
 from tracker.columns import ID, METRES, SCORE, SPEED_KMH
 from tracker.data import Tracks
@@ -27,16 +28,9 @@ _NO_ROWS, _NO_GRIDS = np.empty((0, 8)), np.empty((0, 0, 0))
 class Follower:
     """Follows tracks over lines, through zones and across the ground. It forgets those that end."""
 
-    def __init__(
-        self,
-        lines: Sequence[Line],
-        zones: Sequence[Zone],
-        camera: str,
-        class_names: Mapping[int, str],
-        ground: Ground | None,
-        anchor: str | None,
-    ) -> None:
-        self.lines, self.zones = lines, zones
+    def __init__(self, plan: Plan, camera: str, class_names: Mapping[int, str]) -> None:
+        self.lines, self.zones = lines, zones = plan.lines, plan.zones
+        ground, anchor = plan.ground, plan.anchor
         self._reporter = Reporter(lines, zones, camera, class_names)
         self.scene = new_scene(lines, zones, class_names)
         self.slots: dict[int, int] = {}  # by id

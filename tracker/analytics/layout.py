@@ -8,13 +8,14 @@ import numpy as np
 from tracker.analytics.regions import ANCHORS, Line, Zone
 from tracker.errors import InputError
 from tracker.kernels.analytics import state
+from tracker.kernels.analytics.grid import CELLS, WORD_BITS, words_for
 from tracker.kernels.analytics.step import most_events
 from tracker.points import Points
 
 FAR = 100.0  # Frames. No box reaches so far beyond an edge.
 NUDGE_X, NUDGE_Y = 1e-12, 3.14e-12  # Unlike, so that no diagonal border slides along itself.
 SPARE_EVENTS = 256
-PER_TRACK = "tracks", "sightings", "fits", "passages", "passes", "presence", "visits", "visit_ends"
+STRIDE = 0.25  # Cells between the places at which a path is looked at.
 
 
 def new_scene(lines: Sequence[Line], zones: Sequence[Zone], class_names: Mapping[int, str]) -> state.Scene:
@@ -26,21 +27,24 @@ def new_scene(lines: Sequence[Line], zones: Sequence[Zone], class_names: Mapping
         path = _outline(region.points) if is_zone else _past_the_edges(region.points)
         numbers, dwell = _class_numbers(region, class_names), getattr(region, "dwell", None) or inf
         spans = first, first + len(path), len(classes), len(classes) + len(numbers)
-        regions[index] = (*np.min(path, 0), *np.max(path, 0), 0, dwell, *spans)
+        regions[index] = (0, dwell, *spans)
         points.append(path)
         classes += numbers
         first += len(path)
     room = most_events(len(lines), len(zones)) + SPARE_EVENTS
+    grid = np.concatenate([_grid([line.points for line in lines]), _grid(points[len(lines) :])])
     return state.Scene(
         lines=regions[: len(lines)],
         zones=regions[len(lines) :],
         points=np.array([point for path in points for point in path], np.float64).reshape(-1, 2),
         classes=np.array(classes, np.int64),
         anchors=np.zeros(2),
+        grid=grid,
         occupancy=np.zeros(len(zones), np.int64),
         tracks=np.zeros(0, state.TRACK),
         sightings=np.zeros((0, 4), state.SIGHTING),
         fits=np.zeros(0, state.FIT),
+        unsettled=np.zeros((0, len(grid)), np.int64),
         passages=np.zeros((0, len(lines)), state.PASSAGE),
         passes=np.zeros((0, len(lines)), state.SIGHTING),
         presence=np.zeros((0, len(zones)), np.int8),
@@ -54,7 +58,7 @@ def new_scene(lines: Sequence[Line], zones: Sequence[Zone], class_names: Mapping
 def with_slots(scene: state.Scene, slots: int) -> state.Scene:
     """The same, with room for more tracks."""
     tables = {}
-    for name in PER_TRACK:
+    for name in state.PER_TRACK:
         old = getattr(scene, name)
         tables[name] = np.zeros((slots, *old.shape[1:]), old.dtype)
         tables[name][: len(old)] = old
@@ -66,6 +70,20 @@ def set_anchors(scene: state.Scene, lines: Sequence[Line], zones: Sequence[Zone]
     scene.zones["anchor"] = [ANCHORS[zone.anchor or default] for zone in zones]
     anchors = [*scene.lines["anchor"], *scene.zones["anchor"]]
     scene.anchors[:] = min(anchors, default=0), max(anchors, default=0)
+
+
+def _grid(paths: Sequence[Points]) -> np.ndarray:
+    """Each path's bit is set in the cells that it runs through, and in some beside them."""
+    grid = np.zeros((words_for(len(paths)), CELLS, CELLS), np.int64)
+    for index, path in enumerate(paths):
+        corners = np.multiply(path, CELLS)
+        along = np.append(0, np.hypot(*np.diff(corners, axis=0).T).cumsum())
+        stops = np.arange(0, along[-1] + STRIDE, STRIDE)
+        around = [np.add.outer((-STRIDE, STRIDE), np.interp(stops, along, axis)) for axis in corners.T]
+        columns, rows = np.clip(around, 0, CELLS - 1).astype(int)
+        word, bit = divmod(index, WORD_BITS)
+        grid[word, rows[:, None], columns] |= 1 << bit
+    return grid
 
 
 def _outline(corners: Points) -> Points:

@@ -61,7 +61,7 @@ class Reporter:
                 self._class_names.get(class_id, class_id),
                 names[region],
                 direction,
-                round(1000 * dwell) / 1000 if has_dwell else None,
+                round(1000 * dwell) / 1000 if has_dwell and isfinite(dwell) else None,
                 identity,
                 (x1, y1, x2, y2) if isfinite(x1 + y2) else None,
                 score if isfinite(score) else None,

@@ -1,80 +1,117 @@
-"""What is known of the current tracks, to and from a form that JSON can hold."""
+"""The state of `Analytics`, to and from a form that JSON can hold."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from math import isfinite, nan
 from typing import Any
 
 import numpy as np
 
+from tracker.analytics.alarms import LatchState
 from tracker.analytics.events import Event
 from tracker.analytics.follower import Follower
 from tracker.analytics.regions import Line
+from tracker.errors import InputError
 from tracker.kernels.analytics import state
 
 Saved = dict[str, Any]
+LARGEST = 1e100  # Kernels multiply what is saved.
 
 
-def save_follower(follower: Follower) -> Saved:
-    tracks = [_save_track(follower, slot) for slot in follower.slots.values()]
-    return {"size": follower.size, "waiting": list(follower.waiting), "tracks": tracks}
+@dataclass
+class State:
+    """Release 0.1 had none of the fields that have defaults."""
+
+    counts: list[tuple[tuple[str, str | int, str], int]]
+    visits: dict[str, int]
+    tracks: list[Saved]
+    size: tuple[float, float] = (1, 1)
+    waiting: list[Event] = field(default_factory=list)
+    turns: list[tuple[tuple[str, str, str | int], int]] = field(default_factory=list)
+    origins: list[tuple[int, str]] = field(default_factory=list)
+    rooms: dict[str, tuple[int, float]] = field(default_factory=dict)
+    alarms: dict[str, LatchState] = field(default_factory=dict)
 
 
-def restore_follower(follower: Follower, whole: Saved) -> None:
-    """The lines and zones that it was saved under may differ from the follower's."""
-    follower.size = tuple(whole.get("size", follower.size))
-    for fields in whole.get("waiting", ()):
-        crossing = Event(*map(_frozen, fields))
-        if any(line.name == crossing.name for line in follower.lines):
-            follower.waiting.append(crossing)
-    for saved in whole["tracks"]:
-        if "sightings" not in saved:
-            saved = _from_first_release(saved, follower.lines)
-        slot = follower.admit(saved["track"]["id"])
-        scene = follower.scene
-        _fill(scene.tracks[slot], saved["track"])
-        _fill(scene.fits[slot], saved["fit"])
-        _fill(scene.sightings[slot], saved["sightings"])
-        for index, line in enumerate(follower.lines):
-            if passage := saved["lines"].get(_key(line)):
-                _fill(scene.passages[slot, index], passage["passage"])
-                _fill(scene.passes[slot, index], passage.get("pass", {}))
-        for index, zone in enumerate(follower.zones):
-            if visit := saved["zones"].get(zone.name):
-                scene.presence[slot, index] = visit["presence"]
-                scene.occupancy[index] += visit["presence"] >= state.INSIDE
-                _fill(scene.visits[slot, index], visit["visit"])
-                _fill(scene.visit_ends[slot, index], visit["ends"])
+def read_state(given: Saved, follower: Follower) -> State:
+    """Check a state, and put its tracks in a new follower, whose lines and zones may be others."""
+    import msgspec
+
+    try:
+        whole = msgspec.convert(given, State)
+        for saved in whole.tracks:
+            is_current = "sightings" in saved
+            _restore_track(follower, saved if is_current else _from_first_release(saved, follower.lines))
+        if not all(0 < side < LARGEST for side in whole.size):
+            raise ValueError(f"the frame's size is {whole.size}")
+    except (ValueError, TypeError, LookupError, AttributeError, OverflowError) as error:
+        raise InputError(f"the state is damaged ({error!r:.200}); give one from state()") from error
+    names = {line.name for line in follower.lines}
+    follower.size = whole.size
+    follower.waiting = [each for each in whole.waiting if each.name in names and each.track in follower.slots]
+    return whole
 
 
-def _save_track(follower: Follower, slot: int) -> Saved:
+def save_tracks(follower: Follower) -> list[Saved]:
+    """Each table is taken for all tracks at once: `watch` saves at every event."""
+    scene, slots = follower.scene, list(follower.slots.values())
+    keys = list(map(_key, follower.lines))
+    tables = scene.tracks, scene.fits, scene.sightings, scene.passages
+    tracks = [
+        {
+            "track": track,
+            "fit": fit,
+            "sightings": sightings,
+            "lines": {key: {"passage": passage} for key, passage in zip(keys, passages, strict=True)},
+            "zones": {},
+        }
+        for track, fit, sightings, passages in zip(*(_fields(table[slots]) for table in tables), strict=True)
+    ]
+    for row, line in np.argwhere(scene.passages["pending"][slots]).tolist():
+        tracks[row]["lines"][keys[line]]["pass"] = _fields(scene.passes[slots[row], line])
+    for row, zone in np.argwhere(scene.presence[slots]).tolist():
+        tracks[row]["zones"][follower.zones[zone].name] = {
+            "presence": scene.presence.item(slots[row], zone),
+            "visit": _fields(scene.visits[slots[row], zone]),
+            "ends": _fields(scene.visit_ends[slots[row], zone]),
+        }
+    return tracks
+
+
+def _restore_track(follower: Follower, saved: Saved) -> None:
+    if (id := saved["track"]["id"]) in follower.slots or not isinstance(id, int):
+        raise ValueError(f"the id {id} is given twice, or is no whole number")
+    slot = follower.admit(id)
     scene = follower.scene
-    return {
-        "track": _fields(scene.tracks[slot]),
-        "fit": _fields(scene.fits[slot]),
-        "sightings": _fields(scene.sightings[slot]),
-        "lines": {
-            _key(line): {"passage": _fields(passage)} | ({"pass": _fields(moment)} if passage.pending else {})
-            for line, passage, moment in zip(
-                follower.lines, scene.passages[slot], scene.passes[slot], strict=True
-            )
-        },
-        "zones": {
-            follower.zones[index].name: {
-                "presence": scene.presence[slot, index].item(),
-                "visit": _fields(scene.visits[slot, index]),
-                "ends": _fields(scene.visit_ends[slot, index]),
-            }
-            for index in scene.presence[slot].nonzero()[0]
-        },
-    }
+    _fill(scene.tracks[slot], saved["track"] | {"is_located": False})
+    _fill(scene.fits[slot], saved["fit"])
+    _fill(scene.sightings[slot], saved["sightings"])
+    for index, line in enumerate(follower.lines):
+        if passage := saved["lines"].get(_key(line)):
+            _fill(scene.passages[slot, index], passage["passage"])
+            _fill(scene.passes[slot, index], passage.get("pass", {}))
+    for index, zone in enumerate(follower.zones):
+        if visit := saved["zones"].get(zone.name):
+            if not (visit["presence"] in range(state.OVERSTAYED + 1) and scene.tracks[slot].sightings > 0):
+                raise ValueError(f"track {id} cannot be in {zone.name!r} so")
+            scene.presence[slot, index] = visit["presence"]
+            scene.occupancy[index] += visit["presence"] >= state.INSIDE
+            _fill(scene.visits[slot, index], visit["visit"])
+            _fill(scene.visit_ends[slot, index], visit["ends"])
 
 
 def _fields(records: Any) -> Any:
     """By name, so that later releases can add some. JSON has no NaN."""
-    if isinstance(records, np.ndarray):
-        return [_fields(record) for record in records]
-    values = (value if isfinite(value) else None for value in records.item())
-    return dict(zip(records.dtype.names, values, strict=True))
+    names = records.dtype.names
+
+    def named(values: Any) -> Any:
+        if isinstance(values, list):
+            return list(map(named, values))
+        if not isfinite(sum(values)):
+            values = [value if isfinite(value) else None for value in values]
+        return dict(zip(names, values, strict=True))
+
+    return named(records.tolist())
 
 
 def _fill(records: Any, saved: Any) -> None:
@@ -83,11 +120,9 @@ def _fill(records: Any, saved: Any) -> None:
             _fill(record, fields)
     else:
         for name, value in saved.items():
+            if value is not None and abs(value) > LARGEST:
+                raise ValueError(f"{name} is {value}")
             records[name] = nan if value is None else value
-
-
-def _frozen(field: Any) -> Any:
-    return tuple(field) if isinstance(field, list) else field
 
 
 def _key(line: Line) -> str:

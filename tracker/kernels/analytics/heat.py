@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tracker.kernels.analytics.sightings import Point, in_frame
+from tracker.kernels.analytics.sightings import Point, cell_of, in_frame
 from tracker.kernels.compiler import inlined, subroutine
 
 STANDING, PASSING = range(2)
@@ -36,5 +36,4 @@ def add_path(heat: np.ndarray, start: Point, end: Point) -> None:
 
 @inlined
 def _cell(heat: np.ndarray, point: Point) -> tuple[int, int]:
-    x, y = in_frame(point)
-    return int(y * heat.shape[1]), int(x * heat.shape[2])
+    return cell_of(point, heat.shape[1], heat.shape[2])

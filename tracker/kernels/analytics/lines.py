@@ -5,18 +5,11 @@ from math import inf
 import numpy as np
 
 from tracker.kernels.analytics.duplicates import is_duplicate
-from tracker.kernels.analytics.segments import (
-    NO_PASS,
-    clearance,
-    left_normal,
-    overlaps,
-    pass_through,
-    point_at,
-    swept,
-)
+from tracker.kernels.analytics.grid import WORD_BITS, regions_in, swept_cells, words_for
+from tracker.kernels.analytics.segments import NO_PASS, clearance, left_normal, pass_through, point_at
 from tracker.kernels.analytics.sightings import Margin, Step, anchor_of, interpolate
 from tracker.kernels.analytics.state import CROSSED_IN, CROSSED_OUT, SURE_SIGHTINGS, Scene, admits, report
-from tracker.kernels.compiler import inlined, subroutine
+from tracker.kernels.compiler import inlined, subroutine, trailing_zeros
 from tracker.kernels.engine.state import Record
 
 GRAZE = 0.5  # Of a margin. A track that is no further over when it leaves a line's end has only grazed it.
@@ -26,38 +19,52 @@ UNSURE, CROSSED, CANCELLED = range(3)
 
 @subroutine
 def note_passes(scene: Scene, slot: int, step: Step) -> None:
-    track = scene.tracks[slot]
-    left, top, right, bottom = swept(step, scene.anchors)
-    for index in range(len(scene.lines)):
-        line, passage = scene.lines[index], scene.passages[slot, index]
-        if not overlaps(line, left, top, right, bottom):
-            continue
-        start, end = anchor_of(step.start, line.anchor), anchor_of(step.end, line.anchor)
-        net, latest, heading_y = 0, NO_PASS, 0.0
-        for corner in range(line.first, line.end - 1):
-            a, b = point_at(scene.points, corner), point_at(scene.points, corner + 1)
-            share, side = pass_through(a, b, start, end)
-            net += side
-            if share > latest:
-                latest, heading_y = share, side * left_normal(a, b)[1]
-        if net:
-            # One that was first seen on the line has come from neither side, so its latest pass decides.
-            passage.pending = min(max(net + passage.pending * passage.is_placed, -1), 1)
-            y = start[1] + latest * (end[1] - start[1])
-            passage.sightings, passage.is_from_edge = 0, _is_from_edge(track, y, heading_y, step.margin)
-            interpolate(scene.passes[slot, index], step, latest)
+    cells = swept_cells(scene, slot, step)
+    for word in range(words_for(len(scene.lines))):
+        near = regions_in(scene, cells, word)
+        scene.unsettled[slot, word] |= near
+        while near:
+            _note_pass(scene, slot, word * WORD_BITS + trailing_zeros(near), step)
+            near &= near - 1
+
+
+@inlined
+def _note_pass(scene: Scene, slot: int, index: int, step: Step) -> None:
+    line, passage = scene.lines[index], scene.passages[slot, index]
+    start, end = anchor_of(step.start, line.anchor), anchor_of(step.end, line.anchor)
+    net, latest, heading_y = 0, NO_PASS, 0.0
+    for corner in range(line.first, line.end - 1):
+        a, b = point_at(scene.points, corner), point_at(scene.points, corner + 1)
+        share, side = pass_through(a, b, start, end)
+        net += side
+        if share > latest:
+            latest, heading_y = share, side * left_normal(a, b)[1]
+    if net:
+        # One that was first seen on the line has come from neither side, so its latest pass decides.
+        passage.pending = min(max(net + passage.pending * passage.is_placed, -1), 1)
+        y = start[1] + latest * (end[1] - start[1])
+        passage.sightings = 0
+        passage.is_from_edge = _is_from_edge(scene.tracks[slot], y, heading_y, step.margin)
+        interpolate(scene.passes[slot, index], step, latest)
 
 
 @subroutine
 def count_passes(scene: Scene, count: int, slot: int, step: Step) -> int:
     """Count the passes that a step has made certain."""
-    for index in range(len(scene.lines)):
-        passage = scene.passages[slot, index]
-        if passage.pending:
-            passage.sightings = min(passage.sightings + 1, SURE_SIGHTINGS)
-            count = _settle(scene, count, slot, index, step, passage.is_from_edge)
-        elif not passage.is_placed:
-            passage.is_placed = _verdict(scene.points, scene.lines[index], step, passage.pending) != UNSURE
+    for word in range(words_for(len(scene.lines))):
+        lines = scene.unsettled[slot, word]
+        while lines:
+            bit = trailing_zeros(lines)
+            index = word * WORD_BITS + bit
+            line, passage = scene.lines[index], scene.passages[slot, index]
+            if passage.pending:
+                passage.sightings = min(passage.sightings + 1, SURE_SIGHTINGS)
+                count = _settle(scene, count, slot, index, step, passage.is_from_edge)
+            elif not passage.is_placed:
+                passage.is_placed = _verdict(scene.points, line, step, passage.pending) != UNSURE
+            if passage.is_placed and not passage.pending:
+                scene.unsettled[slot, word] &= ~(1 << bit)
+            lines &= lines - 1
     return count
 
 

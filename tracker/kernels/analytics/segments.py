@@ -4,9 +4,8 @@ from math import sqrt
 
 import numpy as np
 
-from tracker.kernels.analytics.sightings import TINY, Margin, Point, Step, anchor_of
+from tracker.kernels.analytics.sightings import TINY, Margin, Point
 from tracker.kernels.compiler import inlined
-from tracker.kernels.engine.state import Record
 
 NO_PASS = -1.0
 
@@ -14,19 +13,6 @@ NO_PASS = -1.0
 @inlined
 def point_at(points: np.ndarray, index: int) -> Point:
     return points[index, 0], points[index, 1]
-
-
-@inlined
-def swept(step: Step, anchors: np.ndarray) -> tuple[float, float, float, float]:
-    """The bounds of a step, for any anchor from the highest to the lowest of two."""
-    (x1, high1), (x2, high2) = anchor_of(step.start, anchors[0]), anchor_of(step.end, anchors[0])
-    (_, low1), (_, low2) = anchor_of(step.start, anchors[1]), anchor_of(step.end, anchors[1])
-    return min(x1, x2), min(high1, high2), max(x1, x2), max(low1, low2)
-
-
-@inlined
-def overlaps(region: Record, left: float, top: float, right: float, bottom: float) -> bool:
-    return (left <= region.right) & (right >= region.left) & (top <= region.bottom) & (bottom >= region.top)
 
 
 @inlined

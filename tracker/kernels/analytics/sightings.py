@@ -44,7 +44,19 @@ def anchor_of(whole: Amodal, anchor: float) -> Point:
 @inlined
 def in_frame(point: Point) -> Point:
     """Just inside, so that it is within a zone that is drawn up to the edge."""
-    return min(max(point[0], TINY), 1 - TINY), min(max(point[1], TINY), 1 - TINY)
+    return _inside(point[0]), _inside(point[1])
+
+
+@inlined
+def _inside(fraction: float) -> float:
+    return min(fraction, 1 - TINY) if fraction > TINY else TINY  # NaN too, since cells are indexed by it.
+
+
+@inlined
+def cell_of(point: Point, rows: int, columns: int) -> tuple[int, int]:
+    """The nearest row and column of a grid over the frame."""
+    x, y = in_frame(point)
+    return int(y * rows), int(x * columns)
 
 
 @inlined
@@ -121,7 +133,7 @@ def interpolate(moment: Record, step: Step, share: float) -> None:
 @inlined
 def is_doubtful(track: Record, last: Record, new: Record) -> bool:
     """Whether a box breaks with the last one, so that only the next can tell whether to believe it."""
-    return is_reshaped(last, new) or (_has_course(track, last, new) and _off_course(track, last, new) > 1)
+    return is_reshaped(last, new) or (_is_soon(last, new) and _off_course(track, last, new) > 1)
 
 
 @subroutine
@@ -132,7 +144,24 @@ def is_stray(track: Record, last: Record, held: Record, new: Record) -> bool:
     share = (held.time - last.time) / max(new.time - last.time, TINY)
     (x, y), (new_x, new_y) = _centre(last), _centre(new)
     detour = _margins_to(last, _centre(held), (_mixed(x, new_x, share), _mixed(y, new_y, share)))
-    return _has_course(track, last, held) and detour > max(_off_course(track, last, new), 1)
+    return _is_soon(last, held) and detour > max(_off_course(track, last, new), 1)
+
+
+@inlined
+def keep_to_course(track: Record, last: Record, held: Record) -> None:
+    """No box follows to bear out a doubtful last one, so it goes only as far as its course agrees."""
+    if not isnan(track.velocity_x):
+        (x, y), (held_x, held_y) = _centre(last), _centre(held)
+        way_x, way_y = _expected_way(track, last, held)
+        beyond_x, beyond_y = _beyond(held_x - x, way_x), _beyond(held_y - y, way_y)
+        held.x1, held.x2 = held.x1 - beyond_x, held.x2 - beyond_x
+        held.y1, held.y2 = held.y1 - beyond_y, held.y2 - beyond_y
+
+
+@inlined
+def _beyond(step: float, way: float) -> float:
+    """By how much a step lies outside the stretch from 0 to `way`."""
+    return step - min(max(step, min(way, 0.0)), max(way, 0.0))
 
 
 @inlined
@@ -161,14 +190,21 @@ def learn_course(track: Record, last: Record, new: Record) -> None:
 
 
 @inlined
-def _has_course(track: Record, last: Record, new: Record) -> bool:
-    return not isnan(track.velocity_x) and 0 < new.time - last.time <= COURSE_SECONDS
+def _is_soon(last: Record, new: Record) -> bool:
+    return 0 < new.time - last.time <= COURSE_SECONDS
 
 
 @inlined
 def _off_course(track: Record, last: Record, new: Record) -> float:
-    (x, y), seconds = _centre(last), new.time - last.time
-    return _margins_to(last, _centre(new), (x + seconds * track.velocity_x, y + seconds * track.velocity_y))
+    (x, y), (way_x, way_y) = _centre(last), _expected_way(track, last, new)
+    return _margins_to(last, _centre(new), (x + way_x, y + way_y))
+
+
+@inlined
+def _expected_way(track: Record, last: Record, new: Record) -> Point:
+    """A track with no course yet is expected to stand."""
+    seconds = new.time - last.time
+    return (0.0, 0.0) if isnan(track.velocity_x) else (seconds * track.velocity_x, seconds * track.velocity_y)
 
 
 @inlined

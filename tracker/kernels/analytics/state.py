@@ -20,17 +20,17 @@ SURE_SIGHTINGS = 2  # Past a line or a border, where a track cannot get a margin
 
 # A line or a zone. Its points are first:end of all points, and its classes likewise; none stands for any.
 # `anchor` is 0 for the top of a box and 1 for its bottom.
-REGION = record("left top right bottom anchor dwell", "first end first_class end_class")
+REGION = record("anchor dwell", "first end first_class end_class")
 
 SIGHTING = record("time x1 y1 x2 y2 score")
 
 # `x`, `top`, `width` and `height` are of the amodal box: the whole object, of which the frame's edges may
 # cut off a part. `entering_x` is the side that cut the first box, -1 or 1, until one is whole; likewise y.
 # The track has stayed within a margin of (`rest_x`, `rest_y`) since `rest_time`.
-# `sightings` is 0 in a free slot.
+# `sightings` is 0 in a free slot. `is_located` is whether it has taken a step among these regions.
 TRACK = record(
     "x top width height velocity_x velocity_y rest_x rest_y rest_time",
-    "id identity class_id sightings is_holding entering_x entering_y touched_top touched_bottom",
+    "id identity class_id sightings is_located is_holding entering_x entering_y touched_top touched_bottom",
 )
 
 # Weighted sums for a straight fit of positions on the ground over time, which counts from `time`.
@@ -56,10 +56,12 @@ class Scene(NamedTuple):
     points: np.ndarray  # (P, 2)
     classes: np.ndarray  # (C,)
     anchors: np.ndarray  # (2,) the highest and the lowest of all regions
+    grid: np.ndarray  # (W, CELLS, CELLS) the set of regions whose line or border is in each cell
     occupancy: np.ndarray  # (Z,)
     tracks: np.ndarray  # (S,) TRACK, one for each slot
     sightings: np.ndarray  # (S, 4) SIGHTING
     fits: np.ndarray  # (S,) FIT
+    unsettled: np.ndarray  # (S, W) the set of regions that need a look at every step, however far it is
     passages: np.ndarray  # (S, L) PASSAGE
     passes: np.ndarray  # (S, L) SIGHTING, at the pending pass
     presence: np.ndarray  # (S, Z) OUTSIDE to OVERSTAYED
@@ -67,6 +69,9 @@ class Scene(NamedTuple):
     visit_ends: np.ndarray  # (S, Z, 2) SIGHTING, at the ENTRY and the latest EXIT
     events: np.ndarray  # (E,) EVENT
     moments: np.ndarray  # (E,) SIGHTING, at each event
+
+
+PER_TRACK = Scene._fields[Scene._fields.index("tracks") : Scene._fields.index("events")]
 
 
 class Measures(NamedTuple):

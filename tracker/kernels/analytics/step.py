@@ -19,6 +19,7 @@ from tracker.kernels.analytics.sightings import (
     is_finite,
     is_reshaped,
     is_stray,
+    keep_to_course,
     learn_course,
     margin_of,
     seen_anchor,
@@ -76,6 +77,7 @@ def move_tracks(
         last, held, new = seen[LAST], seen[HELD], seen[NEW]
         if row >= len(rows):
             if track.is_holding and not is_reshaped(last, held):
+                keep_to_course(track, last, held)
                 count = _advance(scene, measures, count, slot, held)
             count = _end(scene, count, slot)
             continue
@@ -127,6 +129,7 @@ def _advance(scene: Scene, measures: Measures, count: int, slot: int, seen: Reco
     learn_course(track, last, seen)
     scene.sightings[slot, LAST] = seen
     track.sightings += 1
+    track.is_located = True
     return count
 
 

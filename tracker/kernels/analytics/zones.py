@@ -7,7 +7,8 @@ from math import inf
 
 import numpy as np
 
-from tracker.kernels.analytics.segments import clearance, left_normal, overlaps, pass_through, point_at, swept
+from tracker.kernels.analytics.grid import WORD_BITS, regions_in, swept_cells, words_for
+from tracker.kernels.analytics.segments import clearance, left_normal, pass_through, point_at
 from tracker.kernels.analytics.sightings import TINY, Margin, Point, Step, anchor_of, in_frame, interpolate
 from tracker.kernels.analytics.state import (
     DWELLED,
@@ -25,7 +26,7 @@ from tracker.kernels.analytics.state import (
     admits,
     report,
 )
-from tracker.kernels.compiler import inlined, subroutine
+from tracker.kernels.compiler import inlined, subroutine, trailing_zeros
 from tracker.kernels.engine.state import Record
 
 STAY_SECONDS = 0.15
@@ -35,12 +36,17 @@ TURNED_BACK = -0.5  # The cosine between the headings in and out, under which a 
 
 @subroutine
 def visit_zones(scene: Scene, count: int, slot: int, step: Step) -> int:
-    zones, presence = scene.zones, scene.presence[slot]
-    left, top, right, bottom = swept(step, scene.anchors)
-    (left, top), (right, bottom) = in_frame((left, top)), in_frame((right, bottom))
-    for index in range(len(zones)):
-        if overlaps(zones[index], left, top, right, bottom) | (presence[index] != OUTSIDE):
-            count = _visit(scene, count, slot, index, step)
+    cells, first_word = swept_cells(scene, slot, step), words_for(len(scene.lines))
+    for word in range(first_word, len(scene.grid)):
+        near = regions_in(scene, cells, word)
+        zones, scene.unsettled[slot, word] = near | scene.unsettled[slot, word], 0
+        while zones:
+            bit = trailing_zeros(zones)
+            index = (word - first_word) * WORD_BITS + bit
+            count = _visit(scene, count, slot, index, step, near & (1 << bit) != 0)
+            if scene.presence[slot, index] != OUTSIDE:
+                scene.unsettled[slot, word] |= 1 << bit
+            zones &= zones - 1
     return count
 
 
@@ -58,11 +64,12 @@ def close_visits(scene: Scene, count: int, slot: int) -> int:
 
 
 @inlined
-def _visit(scene: Scene, count: int, slot: int, index: int, step: Step) -> int:
+def _visit(scene: Scene, count: int, slot: int, index: int, step: Step, is_near: bool) -> int:
     zone, visit = scene.zones[index], scene.visits[slot, index]
     start, end = in_frame(anchor_of(step.start, zone.anchor)), in_frame(anchor_of(step.end, zone.anchor))
     was_within = scene.presence[slot, index] != OUTSIDE and visit.is_within
-    _follow_border(scene, slot, index, step, start, end)
+    if is_near:
+        _follow_border(scene, slot, index, step, start, end)
     if scene.presence[slot, index] == OUTSIDE:
         return count
     visit.sightings += 1
