@@ -1,4 +1,4 @@
-"""Scoring against TrackEval and pycocotools. Run: python benchmarks/evaluation.py [DATA_FOLDER]"""
+"""Scoring against TrackEval and pycocotools. Run: python benchmarks/evaluation.py [DATA_FOLDER | memory]"""
 
 import subprocess
 import sys
@@ -7,7 +7,11 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from time import perf_counter
 
-from timing import against_fastest_peer, measure, print_table
+import numpy as np
+import polars as pl
+from run import TRACKER, run
+from simulation import detect, traffic
+from timing import against_fastest_peer, duration, measure, print_table
 
 from tracker import track_sequence
 from tracker.evaluation import evaluate, evaluate_detections
@@ -79,8 +83,34 @@ def detections(scratch: Path) -> Iterator[list[str]]:
         )
 
 
-def main() -> None:
-    data = Path(sys.argv[1] if len(sys.argv) > 1 else "../shared").resolve() / "data"
+def write_repeated(path: Path, minute: np.ndarray, minutes: int) -> int:
+    """Rows of frame, corners and id as MOT text, with new ids in each minute. Returns how many."""
+    frames, x1, y1, x2, y2, ids = np.tile(minute[:, :6], (minutes, 1)).T
+    turns = np.repeat(np.arange(minutes), len(minute))
+    frames, ids = np.int64([frames + 1800 * turns + 1, ids + 1000 * turns + 1])
+    table = pl.DataFrame([frames, ids, x1, y1, x2 - x1, y2 - y1], orient="col")
+    table = table.with_columns(consider=1, kind=1, visibility=1)
+    table.write_csv(path, include_header=False, float_precision=2)
+    return len(table)
+
+
+def memory_rows(scratch: Path) -> Iterator[list[str]]:
+    truth = traffic(7, 30, 60)
+    found = track_sequence(detect(truth, 30, 7, skill=1.5, top_score=1, threshold=0.1))
+    files = scratch / "truth.txt", scratch / "tracks.txt"
+    for minutes in 1, 165:
+        count, _ = (write_repeated(*each, minutes) for each in zip(files, (truth, found), strict=True))
+        seconds, peak = min(run([*TRACKER, "eval", *files]) for _ in range(2))
+        yield [f"{count:,}", duration(seconds), f"{peak:,.0f} MB", f"{peak * 1e6 / count:,.0f}"]
+
+
+def memory() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        header = ["True boxes", "Time", "Peak memory", "Bytes a true box"]
+        print_table("`tracker eval` on generated traffic, with start-up", header, memory_rows(Path(folder)))
+
+
+def beside_peers(data: Path) -> None:
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
         rows = [
@@ -92,4 +122,6 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    if sys.argv[1:] != ["memory"]:
+        beside_peers(Path(sys.argv[1] if len(sys.argv) > 1 else "../shared").resolve() / "data")
+    memory()

@@ -74,7 +74,7 @@ def recordings() -> Iterator[list[str]]:
         yield [
             f"{minutes} minutes, {len(rows):,} boxes",
             *map(duration, seconds.values()),
-            f"{peak / 1e6:.0f} MB",
+            f"{peak / 1e6:.0f} MB, {peak / len(rows):.0f} bytes a box",
         ]
 
 

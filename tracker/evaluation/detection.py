@@ -196,9 +196,9 @@ def _from_tables(
         name, (found, classes) = cells.name, detections_in(cells, frames)
     else:
         name, (found, classes) = f"the result for {job.name}", _from_memory(job.result)
-        found = DetectionTable(counted_from_zero(job, found.rows, truth, first_frame), found.extras)
+        found.frames = counted_from_zero(job, found, truth, first_frame)
     measure = Measure.choose(truth, found.box_format if len(found) else None, distance)
-    check_length(job, found, name)
+    check_length(job, found.frames, name)
     # A box that is not to be considered is neither a hit nor a miss, if it is of a class that is scored.
     of_scored_class = np.isin(truth.classes, np.unique(truth.classes[truth.scored]))
     truth = truth.select(of_scored_class | truth.distractor | truth.crowd)

@@ -72,10 +72,11 @@ def list_jobs(truth: Any, result: Any, detections: bool = False) -> list[Job]:
     return [jobs[0]._replace(result=result)]
 
 
-def counted_from_zero(job: Job, rows: np.ndarray, truth: Truth, first_frame: int | None) -> np.ndarray:
-    """A caller's rows of tracks or detections, with their frames checked and counted from 0."""
-    given_frames, *other_columns = rows.T
-    frames = given_frames - (first_frame or 0)
+def counted_from_zero(
+    job: Job, given: TrackTable | DetectionTable, truth: Truth, first_frame: int | None
+) -> np.ndarray:
+    """The frames of a caller's rows, checked and counted from 0."""
+    frames = given.rows[:, 0] - (first_frame or 0)
     if (frames != np.floor(frames).clip(0, MAX_FRAME)).any():
         raise InputError(f"the result's frames are not whole numbers from {first_frame or 0}; put them first")
     if (
@@ -87,13 +88,12 @@ def counted_from_zero(job: Job, rows: np.ndarray, truth: Truth, first_frame: int
             "the result ends a frame after the truth, as if counted from 1; give first_frame=0 or 1"
         )
     if first_frame is None and (has_named_columns(job.truth) or has_named_columns(job.result)):
-        _check_in_step(rows, truth, has_named_columns(job.truth))
-    return np.column_stack([frames, *other_columns]) if first_frame else rows
+        _check_in_step(frames, given.boxes, truth, has_named_columns(job.truth))
+    return frames
 
 
-def _check_in_step(rows: np.ndarray, truth: Truth, is_truth_as_given: bool) -> None:
+def _check_in_step(frames: np.ndarray, boxes: np.ndarray, truth: Truth, is_truth_as_given: bool) -> None:
     """A data frame that was loaded from a file still counts from 1, which only its boxes can show."""
-    frames, boxes = rows[:, 0], rows[:, 1:5]
 
     def fits_better(shift: int) -> bool:
         return better_fit(truth, boxes, frames + shift, frames) > CONVINCING
@@ -107,8 +107,8 @@ def _check_in_step(rows: np.ndarray, truth: Truth, is_truth_as_given: bool) -> N
         )
 
 
-def check_length(job: Job, result: TrackTable | DetectionTable, name: str) -> None:
-    if job.length and (last := result.frames.max(initial=0) + 1) > job.length:
+def check_length(job: Job, frames: np.ndarray, name: str) -> None:
+    if job.length and (last := int(frames.max(initial=0)) + 1) > job.length:
         raise InputError(
             f"{name} reaches frame {last}, but {job.name} has {job.length:.0f} frames; check the file"
         )

@@ -1,12 +1,12 @@
 """How alike a true shape and a result's are: IoU, rotated IoU, or the nearness of points."""
 
 import math
-from typing import NamedTuple, Self
+from collections.abc import Mapping
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
 from tracker.columns import KEYPOINTS, ROTATED_BOXES
-from tracker.data import DetectionTable, TrackTable
 from tracker.errors import InputError, log
 from tracker.formats.skeleton import LEAST_CONFIDENCE
 from tracker.formats.tables.extras import boxes_round
@@ -18,6 +18,14 @@ SHARE_OF_SPACING, SHARE_OF_EXTENT = 0.25, 0.02
 SAMPLE_POINTS = 500
 SHARE_OF_SKELETON = 0.25  # of the median skeleton's length
 _SHAPE_NAMES = {"xyxy": "upright boxes", "cxcywha": "rotated boxes", "xy": "points"}
+
+
+class _Shapes(Protocol):
+    @property
+    def boxes(self) -> np.ndarray: ...
+
+    @property
+    def extras(self) -> Mapping[str, np.ndarray]: ...
 
 
 class Measure(NamedTuple):
@@ -42,14 +50,14 @@ class Measure(NamedTuple):
             log.warning("%s has %s and the result has %s, so %s are compared.", truth.name, *names, compared)
         return cls(common, default_distance(truth) if common == "xy" else None, least_side)
 
-    def shapes(self, table: Truth | DetectionTable | TrackTable) -> np.ndarray:
+    def shapes(self, table: _Shapes) -> np.ndarray:
         """As `find_overlaps` takes them."""
         boxes = table.boxes if self.least_side is None else _widened(_keypoint_boxes(table), self.least_side)
         if self.distance:
             return _centres(boxes) / (2 * self.distance)
         if self.box_format == "cxcywha":
             return np.ascontiguousarray(table.extras.get(ROTATED_BOXES, np.empty((0, 5))), np.float64)
-        return np.array(boxes, np.float64, order="C")
+        return np.require(boxes, np.float64, ["C", "A", "W"])
 
 
 def default_distance(truth: Truth) -> float:
@@ -78,7 +86,7 @@ def describe_distances(distances: dict[str, float]) -> str:
     return f"\nPoints match within a distance of {within}; --distance sets it."
 
 
-def _keypoint_boxes(table: Truth | DetectionTable | TrackTable) -> np.ndarray:
+def _keypoint_boxes(table: _Shapes) -> np.ndarray:
     """The boxes round the keypoints, and for a row without any its own box."""
     if KEYPOINTS not in table.extras:
         return table.boxes

@@ -5,15 +5,15 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any
 
-from tracker.data import TrackTable
 from tracker.errors import InputError
 from tracker.evaluation.inputs import Job, check_length, counted_from_zero, is_path, list_jobs
 from tracker.evaluation.measures import describe_distances
-from tracker.evaluation.scorer import HEADLINE, Scorer, Scores
+from tracker.evaluation.scorer import Result, Scorer, in_frame_order
+from tracker.evaluation.scores import HEADLINE, Scores
 from tracker.formats.dataframes import as_track_table
-from tracker.formats.tables.rows import tracks_in
+from tracker.formats.tables.rows import as_rows, read_geometry, read_ids
 from tracker.formats.text import format_scores
-from tracker.formats.truth import align
+from tracker.formats.truth import Truth, align
 
 MAX_THREADS = 4
 
@@ -71,13 +71,20 @@ def _score(
     job: Job, rules: str, first_frame: int | None, distance: float | None
 ) -> tuple[Scores, float | None]:
     """One sequence's scores, and the distance that was used, if any."""
+    truth, result = _read(job, rules, first_frame)
+    check_length(job, result.frames, result.name)
+    truth = in_frame_order(truth)  # Here, so that the rows in the file's order are let go.
+    result = in_frame_order(result)
+    scorer = Scorer(truth, distance)
+    return scorer.score_result(result), scorer.measure(result).distance if len(truth.frames) else None
+
+
+def _read(job: Job, rules: str, first_frame: int | None) -> tuple[Truth, Result]:
     truth = job.read_truth(rules, first_frame)
     if cells := job.read_result():
         truth, frames = align(truth, cells, first_frame)
-        name, tracks = cells.name, tracks_in(cells, frames)
-    else:
-        name, given = f"the result for {job.name}", as_track_table(job.result)
-        tracks = TrackTable(counted_from_zero(job, given.rows, truth, first_frame), given.extras)
-    check_length(job, tracks, name)
-    scorer = Scorer(truth, distance)
-    return scorer.score(tracks, name), scorer.measure(tracks).distance if len(truth.frames) else None
+        corners, shapes = read_geometry(cells)
+        return truth, Result(cells.name, frames, read_ids(cells), as_rows(corners), shapes)
+    given = as_track_table(job.result)
+    frames = counted_from_zero(job, given, truth, first_frame)
+    return truth, Result(f"the result for {job.name}", frames, given.ids, given.boxes, given.extras)

@@ -10,7 +10,8 @@ import yaml
 from tracker.data import DetectionTable
 from tracker.errors import InputError, import_extra, log
 from tracker.evaluation.measures import Measure
-from tracker.evaluation.scorer import Scorer, Scores
+from tracker.evaluation.scorer import Scorer
+from tracker.evaluation.scores import Scores
 from tracker.files import StrPath, check_distinct, replacing
 from tracker.formats.display import as_html
 from tracker.formats.sequences import Sequence, read_sequences

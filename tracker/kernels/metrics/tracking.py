@@ -1,7 +1,6 @@
 """The counts behind HOTA, CLEAR and IDF1.
 
-The truth's boxes belong to objects and the result's to tracks, both numbered densely. Frames share no box,
-so one graph with a row per truth box and a column per result box matches all frames at once.
+The truth's boxes belong to objects and the result's to tracks, both numbered densely.
 """
 
 from typing import NamedTuple
@@ -14,6 +13,7 @@ from tracker.kernels.geometry.pairing import Groups, Overlaps
 
 EPSILON = float(np.finfo(float).eps)  # TrackEval's allowance for rounding, at the same places.
 MATCH_IOU = 0.5
+CLOSE_IOU = MATCH_IOU - EPSILON
 HOTA_IOUS = np.arange(0.05, 0.99, 0.05) - EPSILON
 CONTINUITY_BONUS = 1000.0
 
@@ -53,28 +53,39 @@ def _add_edge(graph: Graph, edge: int, column: int, gain: float) -> None:
 
 
 @kernel
-def link_close_boxes(overlaps: Overlaps, graph: Graph) -> None:
-    """Edges that gain their IoU, between boxes close enough to match."""
+def match_frames(
+    overlaps: Overlaps,
+    gains: np.ndarray,
+    least_gain: float,
+    frames: Groups,
+    graph: Graph,
+    partners: np.ndarray,
+) -> None:
+    """Set (N,) `partners` to the matching of the greatest gain. `gains` go with the pairs."""
     first, pairs = overlaps
-    count = 0
-    for box in range(len(first) - 1):
-        for pair in range(first[box], first[box + 1]):
-            _add_edge(graph, count, pairs[pair]["other"], pairs[pair]["iou"])
-            count += pairs[pair]["iou"] >= MATCH_IOU - EPSILON
-        graph.first_edge[box + 1] = count
+    for frame in range(len(frames.other_starts)):
+        start, end, offset = frames.starts[frame], frames.starts[frame + 1], frames.other_starts[frame]
+        count = 0
+        for box in range(start, end):
+            for pair in range(first[box], first[box + 1]):
+                _add_edge(graph, count, pairs[pair]["other"] - offset, gains[pair])
+                count += gains[pair] >= least_gain
+            graph.first_edge[box - start + 1] = count
+        match(graph, end - start, frames.other_ends[frame] - offset)
+        for box in range(start, end):
+            column = graph.rows[box - start]["column"]
+            partners[box] = UNMATCHED if column == UNMATCHED else offset + column
 
 
 @kernel
-def link_aligned_boxes(
-    overlaps: Overlaps, who: Identities, result_sums: np.ndarray, shared: np.ndarray, graph: Graph
+def weigh_by_alignment(
+    overlaps: Overlaps, who: Identities, result_sums: np.ndarray, shared: np.ndarray, gains: np.ndarray
 ) -> None:
-    """HOTA's edges: IoU, times how well the object and the track align over the whole sequence.
+    """HOTA's gain for each pair: IoU, times how well the object and the track align over the whole sequence.
 
     `result_sums` (M,) and `shared` (tracks,) are zeros to work in.
     """
     first, pairs = overlaps
-    for box in range(len(first)):
-        graph.first_edge[box] = first[box]
     for pair in range(first[-1]):
         result_sums[pairs[pair]["other"]] += pairs[pair]["iou"]
     for owner in range(len(who.first_box) - 1):
@@ -91,7 +102,7 @@ def link_aligned_boxes(
             for pair in range(first[box], first[box + 1]):
                 track = who.tracks[pairs[pair]["other"]]
                 alignment = shared[track] / (len(boxes) + who.track_sizes[track] - shared[track])
-                _add_edge(graph, pair, pairs[pair]["other"], alignment * pairs[pair]["iou"])
+                gains[pair] = alignment * pairs[pair]["iou"]
         for box in boxes:
             for pair in range(first[box], first[box + 1]):
                 shared[who.tracks[pairs[pair]["other"]]] = 0.0
@@ -114,25 +125,32 @@ def _strictest_level(iou: float) -> int:
 
 
 @kernel
-def sum_hota(overlaps: Overlaps, who: Identities, graph: Graph, tally: np.ndarray, sums: np.ndarray) -> None:
-    """Fill HOTA_SUMS, one per IoU level, from the solved graph. `tally` (tracks, levels + 1) is zeros."""
+def sum_hota(
+    overlaps: Overlaps,
+    who: Identities,
+    partners: np.ndarray,
+    tally: np.ndarray,
+    met_tracks: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    """Fill HOTA_SUMS, one per IoU level. `tally` (tracks, levels + 1) is zeros; (tracks + 1,) is scratch."""
     levels = len(HOTA_IOUS)
     for owner in range(len(who.first_box) - 1):
         boxes = who.by_object[who.first_box[owner] : who.first_box[owner + 1]]
         met = 0
         for box in boxes:
-            other = graph.rows[box]["column"]
+            other = partners[box]
             iou = 0.0 if other == UNMATCHED else _iou_of(overlaps, box, other)
             level = _strictest_level(iou)
             if level >= 0:
                 track = who.tracks[other]
-                graph.reached[met] = track
+                met_tracks[met] = track
                 met += tally[track, levels] == 0
                 tally[track, level] += 1
                 tally[track, levels] = 1
                 sums[level]["iou"] += iou
         for position in range(met):
-            track, matches = graph.reached[position], 0
+            track, matches = met_tracks[position], 0
             tally[track, levels] = 0
             for level in range(levels - 1, -1, -1):
                 matches += tally[track, level]
@@ -186,9 +204,9 @@ def follow_objects(
                 _add_edge(
                     graph, count, other - offset, CONTINUITY_BONUS * (who.tracks[other] == followed) + iou
                 )
-                count += iou >= MATCH_IOU - EPSILON
+                count += iou >= CLOSE_IOU
             graph.first_edge[box - start + 1] = count
-        solve(graph, end - start, frames.other_ends[frame] - offset, 0.0, HUNGARIAN)
+        match(graph, end - start, frames.other_ends[frame] - offset)
         for box in range(start, end):
             column = graph.rows[box - start]["column"]
             if column != UNMATCHED:
