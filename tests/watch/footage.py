@@ -37,11 +37,17 @@ STORIES = {
     "still room": Story(lambda now, first, time: noisy(first)),
     "quiet stream": Story(lambda now, first, time: noisy(first, 0.7), None, (("crf", "38"), ("g", "100"))),
     "quiet night": Story(lambda now, first, time: noisy(0.15 * first, 1.5), None, (("crf", "32"),)),
-    "black from the start": Story(lambda now, first, time: noisy(0 * now + 4.0), "covered"),
+    "black from the start": Story(lambda now, first, time: noisy(0 * now + 4.0), "dark"),
+    "lights off": Story(lambda now, first, time: noisy(now if time < 20 else 0 * now + 4.0), "dark"),
+    "still room with a clock": Story(lambda now, first, time: captioned(noisy(first), time)),
+    "black night with a clock": Story(
+        lambda now, first, time: captioned(noisy(now * 0.9**time, 0), time), "dark"
+    ),
     "bag": Story(
         lambda now, first, time: captioned(noisy(now if time < 20 else 0 * now + 90), time), "covered"
     ),
     "frozen": Story(lambda now, first, time: noisy(now) if time < 5 else first, "frozen"),
+    "frozen behind a clock": Story(lambda now, first, time: captioned(first.copy(), time), "frozen"),
     "frozen at a fixed rate": Story(lambda now, first, time: first, "frozen", FIXED_RATE),
 }
 

@@ -62,7 +62,9 @@ def film(path, images):
 def test_each_blindness_is_an_event_a_state_and_an_outage_also_across_a_restart(tmp_path, watch, cli):
     seeing = film(tmp_path / "seeing.mp4", (footage.noisy(GROUND[:, :320], 6) for _ in range(100)))
     clips = {
-        "covered": film(tmp_path / "covered.mp4", (footage.noisy(0 * GROUND[:, :320]) for _ in range(25))),
+        "covered": film(
+            tmp_path / "covered.mp4", (footage.noisy(0 * GROUND[:, :320] + 90) for _ in range(25))
+        ),
         "frozen": film(tmp_path / "frozen.mp4", [GROUND[:, :320]] * 10),
         "shaken": film(tmp_path / "shaken.mp4", (GROUND[:, 4 * x :][:, :320] for x in range(150))),
         "slow": seeing,

@@ -17,13 +17,13 @@ def test_a_blind_camera_shows_and_refused_events_are_resent_with_their_clips(cli
         file.mux(stream.encode(None))
     with webhook() as hook:
         hook.status = 422
-        cameras = {"dark": camera(tmp_path / "dark.mp4", blind_after={"covered": 1}), "door": camera(clip)}
+        cameras = {"dark": camera(tmp_path / "dark.mp4", blind_after={"dark": 1}), "door": camera(clip)}
         clips = {"events": ["crossed"], "before": 1, "after": 0.5}
         site = watch(cameras, publish={"webhook": {"url": hook.url}}, clips=clips)
         with visiting(browser, site.url, "phone") as page:
             page.get_by_role("article", name="dark").get_by_text("Blind: ").wait_for()
             page.get_by_text("1 blind").wait_for()
-            page.locator("#events").get_by_text("Camera blind: its lens is covered").wait_for()
+            page.locator("#events").get_by_text("Camera blind: its picture is black").wait_for()
 
             page.get_by_text("now set aside").press("Enter")
             page.get_by_text("422").first.wait_for()

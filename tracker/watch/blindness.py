@@ -11,7 +11,7 @@ import numpy as np
 from tracker.data import Frame
 from tracker.video import cv2
 
-Cause = Literal["covered", "frozen", "shaken", "slow"]
+Cause = Literal["dark", "covered", "frozen", "shaken", "slow"]
 
 
 class Fault(NamedTuple):
@@ -22,6 +22,7 @@ class Fault(NamedTuple):
 
 # The first that holds is the camera's state.
 FAULTS: dict[Cause, Fault] = {
+    "dark": Fault("its picture is black, as without any light or under a cover", 10, 2),
     "covered": Fault("its picture is blank, as when the lens is covered", 10, 2),
     "frozen": Fault("its picture is frozen", 30, 0),
     "shaken": Fault("the motion detector finds nothing while the view moves", 10, 5),
@@ -29,6 +30,7 @@ FAULTS: dict[Cause, Fault] = {
 }
 CAUSES = {cause: fault.problem for cause, fault in FAULTS.items()}
 
+_LOOK_SECONDS = 1.0  # Between two looks at the picture, while nothing suggests a freeze.
 _FEWEST_SIGNS = 3  # One long wait, as for a compiler, proves nothing.
 # A detector is too slow if it passes over this share of its frames, and takes this many seconds for one.
 _TOO_SLOW = (0.8, 0.25), (0.5, 0.5)
@@ -43,7 +45,10 @@ class Blindness:
             for cause, fault in FAULTS.items()
         }
         self._cover, self._freeze = _Cover(), _Freeze()
-        self._detected: Frame | None = None
+        self._next_look = -inf
+        self._detected: tuple[int, float] | None = (
+            None  # The index and the time of the detector's last frame.
+        )
 
     @property
     def cause(self) -> Cause | None:
@@ -54,17 +59,21 @@ class Blindness:
         return self._signs[self.cause].onset if self.cause else inf
 
     def see(self, frame: Frame) -> None:
-        if frame.time >= self._cover.next_look:
-            self._signs["covered"].note(frame.time, self._cover.is_blank(frame))
-        # A codec leaves no noise in a picture without detail, such as that of a black night.
-        self._signs["frozen"].note(frame.time, self._cover.detailed > 0 and self._freeze.is_repeat(frame))
+        if is_look := frame.time >= self._next_look:
+            self._next_look, is_blank = frame.time + _LOOK_SECONDS, self._cover.is_blank(frame)
+            self._signs["dark"].note(frame.time, is_blank and self._cover.is_dark)
+            self._signs["covered"].note(frame.time, is_blank and not self._cover.is_dark)
+        if is_look or self._freeze.is_suspected:
+            # A codec leaves no noise in a picture without detail, such as that of a black night.
+            has_detail = bool(_between_captions(self._cover.detailed).any())
+            self._signs["frozen"].note(frame.time, self._freeze.is_repeat(frame) and has_detail)
 
     def note_detection(self, frame: Frame, detect_every: int, has_given_up: bool) -> None:
         """Give it each frame that the detector has finished."""
-        last, self._detected = self._detected, frame._replace(image=np.empty((0, 0, 3)))
+        last, self._detected = self._detected, (frame.index, frame.time)
         self._signs["shaken"].note(frame.time, has_given_up)
-        if last and frame.index > last.index:
-            missed, seconds = 1 - detect_every / (frame.index - last.index), frame.time - last.time
+        if last and frame.index > last[0]:
+            missed, seconds = 1 - detect_every / (frame.index - last[0]), frame.time - last[1]
             is_slow = any(missed >= share and seconds >= longest for share, longest in _TOO_SLOW)
             self._signs["slow"].note(frame.time, is_slow)
 
@@ -113,38 +122,39 @@ class _Cover:
     Detail is counted in cells, so that a caption's counts for little.
     """
 
-    LOOK_SECONDS, LOOKS = 0.5, 6
+    LOOKS, DARK_LEVELS = 6, 32
     CELLS, SIZE = (8, 6), (64, 48)
     PLAIN_LEVELS = 2.0  # Detail that needs no second look. Fainter detail must outlast the noise.
     FAINT_LEVELS, CONTRAST, NOISE_MARGIN = 0.08, 0.006, 1.6
     LEFT_SHARE, MOST_LEFT, FEWEST_USUAL, LEARNING_SECONDS = 0.25, 6, 5, 10
 
     def __init__(self) -> None:
-        self.next_look = -inf
-        self.detailed = 0  # The number of cells with detail.
-        self.usual: float | None = None  # Likewise of late, once there have been any.
+        self.detailed = np.zeros(self.CELLS[::-1], bool)
+        self.is_dark = False
+        self.usual: float | None = None  # The number of cells with detail of late, once there have been any.
         self._details: deque[np.ndarray] = deque(maxlen=self.LOOKS)
 
     def is_blank(self, frame: Frame) -> bool:
-        self.next_look = frame.time + self.LOOK_SECONDS
-        self.detailed, usual = self._count_detailed(frame), self.usual
+        self._look(frame)
+        count, usual = int(self.detailed.sum()), self.usual
         if usual is None:
-            if self.detailed and len(self._details) == self.LOOKS:
-                self.usual = self.detailed
-            return not self.detailed
-        if usual >= self.FEWEST_USUAL and self.detailed <= min(self.LEFT_SHARE * usual, self.MOST_LEFT):
+            if count and len(self._details) == self.LOOKS:
+                self.usual = count
+            return not count
+        if usual >= self.FEWEST_USUAL and count <= min(self.LEFT_SHARE * usual, self.MOST_LEFT):
             return True
-        self.usual = usual + (self.detailed - usual) * self.LOOK_SECONDS / self.LEARNING_SECONDS
+        self.usual = usual + (count - usual) * _LOOK_SECONDS / self.LEARNING_SECONDS
         return False
 
-    def _count_detailed(self, frame: Frame) -> int:
+    def _look(self, frame: Frame) -> None:
         small = cv2.resize(_sample(frame, 384).astype(np.float32), self.SIZE, interpolation=cv2.INTER_AREA)
         self._details.append(detail := cv2.blur(small, (3, 3)) - cv2.blur(small, (5, 5)))
-        looks = np.array(self._details)
+        looks, brightness = np.array(self._details), self._by_cell(small)
         noise = self._by_cell(looks.std(axis=0)) / np.sqrt(len(looks))
-        faintest = self.FAINT_LEVELS + self.CONTRAST * self._by_cell(small) + self.NOISE_MARGIN * noise
+        faintest = self.FAINT_LEVELS + self.CONTRAST * brightness + self.NOISE_MARGIN * noise
         lasts = self._by_cell(abs(looks.mean(axis=0))) > faintest
-        return int((lasts | (self._by_cell(abs(detail)) > self.PLAIN_LEVELS)).sum())
+        self.detailed = lasts | (self._by_cell(abs(detail)) > self.PLAIN_LEVELS)
+        self.is_dark = bool(_between_captions(brightness).max() < self.DARK_LEVELS)
 
     def _by_cell(self, values: np.ndarray) -> np.ndarray:
         return cv2.resize(values.astype(np.float32), self.CELLS, interpolation=cv2.INTER_AREA)
@@ -158,12 +168,16 @@ class _Freeze:
     COMPARED, REMEMBERED, SAME_LEVELS = 512, 256, 0.05  # Pixels, pictures, and their mean difference.
 
     def __init__(self) -> None:
+        self.is_suspected = False  # Nothing has moved since the last look, so every picture matters.
         self._first = np.empty((0, 0), np.uint8)
         self._seen, self._count = np.empty((self.REMEMBERED, self.COMPARED), np.uint8), 0
 
     def is_repeat(self, frame: Frame) -> bool:
-        picture, first = _sample(frame, self.SIDE), self._first
-        if picture.shape != first.shape or cv2.norm(picture, first, cv2.NORM_INF) > self.CHANGED_LEVELS:
+        picture, first = _between_captions(_sample(frame, self.SIDE)), self._first
+        self.is_suspected = (
+            picture.shape == first.shape and cv2.norm(picture, first, cv2.NORM_INF) <= self.CHANGED_LEVELS
+        )
+        if not self.is_suspected:
             self._first, self._count = picture, 0  # Or what goes round and round would be a repeat.
         pixels = picture.take(_scattered(picture.size, self.COMPARED))
         if self._count:
@@ -175,6 +189,12 @@ class _Freeze:
         self._seen[self._count % self.REMEMBERED] = pixels
         self._count += 1
         return False
+
+
+def _between_captions(rows: np.ndarray) -> np.ndarray:
+    """Without the top and the bottom sixth, where a camera's clock ticks on whatever the picture does."""
+    margin = len(rows) // 6
+    return rows[margin : len(rows) - margin]
 
 
 @cache

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from tracker.analytics import Analytics, Event, HeatMap
 from tracker.data import Detections, Frame
+from tracker.detectors.choice import detector_kind
 from tracker.detectors.filters import BoxFilter, refiltered
 from tracker.errors import InputError, TrackerError, log
 from tracker.outputs.blur import Blur
@@ -71,6 +72,10 @@ class Camera:
         self.seen_at: float | None = None  # The last frame's time on the wall clock, of an earlier run too.
         self._offset: float | None = None  # The wall clock's, as the analytics know it.
         self._detecting = DetectorThread()
+        # The motion detector is quick and cannot hang, so a thread for it would cost more than it does.
+        self._detects_inline = bool(
+            settings and detector_kind(settings.detector) == "motion" and not settings.embedder
+        )
         self._spare_tracker: Tracker | None = None  # Until a saved one has taken detections.
 
     @property
@@ -264,6 +269,9 @@ class Camera:
             log.warning("%s sees again.", self.name)
 
     def _track(self, frame: Frame, now: float) -> tuple[Step, Step | None]:
+        if self._detects_inline:
+            step = self._advance(frame, self.pipeline.observe(frame), now)
+            return step, None if step.detections is None else step
         if self._presenter.blurs_objects or (self.pipeline.detect_every == 1 and not self._keeps_pace):
             if detected := self._take_detections(self._patience if self._offer(frame) else 0, now):
                 return detected, detected

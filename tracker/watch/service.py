@@ -1,5 +1,6 @@
 """A whole site at work: a thread for each camera, one for the store and one for each receiver."""
 
+import gc
 import threading
 import time
 from collections.abc import Iterator, Sequence
@@ -160,9 +161,8 @@ class Service:
         if len(names) > 1:  # The cameras fill the cores; OpenCV's pool would only make them wait in turn.
             cv2.setNumThreads(1)
         with Store(self.writer.path) as store:
-            for (
-                station
-            ) in started.values():  # Before anyone reads their counts, which would seem to be reset.
+            # Before anyone reads their counts, which would seem to be reset.
+            for station in started.values():
                 station.resume(store, self.clock)
         self.stations = {name: started.get(name) or self.stations[name] for name in names}
         for station in started.values():
@@ -214,6 +214,7 @@ def watch_site(path: StrPath, hangup: threading.Event | None = None) -> None:
     require_extra()
     service = Service(load_site(path), path)
     cameras, trim_memory = build_cameras(service.site.cameras), MemoryTrimmer()
+    gc.freeze()  # Or the collector would stop every camera now and then, to go through all of Numba.
     with Interruption() as stop, service.running(cameras):
         while not stop.is_set():
             time.sleep(_POLL_SECONDS)

@@ -15,6 +15,7 @@ from tracker.watch.worker import Worker
 Addresses = Callable[[Store, dict[str, Any]], dict[str, str]]
 
 _IDLE_SECONDS = 1.0
+_GATHER_SECONDS = 0.05  # Events that follow each other this closely go out together, for less work.
 _FIRST_RETRY, _LONGEST_RETRY = 0.25, 8.0
 _MARK_SECONDS = 1.0  # Each mark costs a write to the disk, and one that is lost only means repeats.
 _READ_AT_ONCE = 1000
@@ -88,6 +89,7 @@ class Delivery(Worker):
                     pause = min(2 * pause, _LONGEST_RETRY)
                 else:
                     pause = _FIRST_RETRY
+                    self.stopping.wait(_GATHER_SECONDS)
                     self.rest(_IDLE_SECONDS)
 
     def _catch_up(self, store: Store) -> None:
@@ -95,7 +97,7 @@ class Delivery(Worker):
             while self._send_owed(store) | self._send_again(store):
                 self.report(None)
         finally:
-            self._mark()
+            self._mark_if_due()
             self._has_set_aside = bool(self.set_aside(store, limit=1))
 
     def _send_owed(self, store: Store) -> bool:
@@ -112,8 +114,7 @@ class Delivery(Worker):
                 self._reached = batch[error.taken]["id"] - 1
                 raise
             self._reached = batch[-1]["id"]
-            if time.monotonic() - self._marked_at > _MARK_SECONDS:
-                self._mark()
+            self._mark_if_due()
         if events:
             self._reached = events[-1]["id"]
         return len(events) == _READ_AT_ONCE
@@ -142,6 +143,10 @@ class Delivery(Worker):
                 self._write(statement, str(refusal), event["id"])
             return False
         return True
+
+    def _mark_if_due(self) -> None:
+        if time.monotonic() - self._marked_at >= _MARK_SECONDS:
+            self._mark()
 
     def _mark(self) -> None:
         if (reached := self._reached) != self._marked and not self._is_abandoned:

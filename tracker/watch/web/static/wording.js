@@ -3,6 +3,7 @@
 import { duration } from "./dom.js";
 
 const BLINDNESS = {
+  dark: "its picture is black",
   covered: "its lens is covered",
   frozen: "its picture is frozen",
   shaken: "its view moves",
