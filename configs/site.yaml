@@ -52,3 +52,4 @@ web:
   host: 127.0.0.1           # any address but loopback needs a token
   port: 8080
   # token: ${WEB_TOKEN}
+  # view_token: ${VIEW_TOKEN}       # for those who may look but not edit

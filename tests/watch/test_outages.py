@@ -24,7 +24,7 @@ from tracker.watch.publish.webhook import WebhookPoster
 from tracker.watch.store.database import Store
 from tracker.watch.store.reports import make_report
 
-SILENCE = 30
+SILENCE = 16  # For the timeout, and then for one attempt to connect that gets no answer.
 
 
 def test_one_of_four_cameras_is_silent_and_returns_at_another_resolution(tmp_path, clip, watch):

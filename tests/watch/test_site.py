@@ -65,6 +65,7 @@ def test_a_file_from_windows_with_paths_from_its_own_folder(tmp_path, encoding):
         (CAMERA % "lines: [", "line 1"),
         (CAMERA % "" + "web: {host: 192.0.2.1}", "add `token"),
         (CAMERA % "" + "web: {token: s3cr3t}", "at least 16"),
+        (CAMERA % "" + "web: {view_token: s3cr3t-and-long-enough}", "add a `token`"),
         (CAMERA % "" + "web: {token: $TRACKER_WEB_TOKEN}", "variable in another form"),
         (CAMERA % "" + "web: {token: '${WEB_TOKEN:-s3cr3t}'}", "variable in another form"),
         ("cameras: {a: {source: 'rtsp://me:$PASSWORD@127.0.0.1'}}", "variable in another form"),

@@ -55,6 +55,7 @@ class Camera:
         self.settings = settings or Settings()
         self._replans: deque[tuple[Settings, threading.Event]] = deque()
         self.meter, self.blindness, self.clock = Meter(), Blindness(), WallClock()
+        self.heat_since = self.clock.now()
         self.up: bool | None = None  # Whether frames come and are tracked. None until it is known.
         self.blind: Cause | None = None
         self.blind_since = 0.0
@@ -134,6 +135,11 @@ class Camera:
         self.check_plan(settings)
         self._replans.append((settings, adopted := threading.Event()))
         return adopted
+
+    def clear_heat(self) -> None:
+        """For any thread."""
+        self.heat.grids.fill(0)
+        self.heat_since = self.clock.now()
 
     def carry_on_with(self, saved: Tracker) -> None:
         """Use the tracker of an earlier run, with today's settings."""

@@ -6,13 +6,7 @@ from ipaddress import ip_address
 from typing import Annotated, Any, Self
 from urllib.parse import quote
 
-from pydantic import (
-    Field,
-    SecretStr,
-    ValidationInfo,
-    field_validator,
-    model_validator,
-)
+from pydantic import Field, SecretStr, ValidationInfo, field_validator, model_validator
 
 from tracker.config import NAMED, File, Name, Section, beside_if_there, read_yaml, validate
 from tracker.errors import InputError
@@ -56,12 +50,15 @@ class Web(Section):
     host: str = "127.0.0.1"
     port: int = Field(default=8080, ge=0, le=65535)
     token: SecretStr | None = None
+    view_token: SecretStr | None = None  # For those who may look, but change nothing.
 
     @model_validator(mode="after")
     def _check_token(self) -> Self:
         if self.token is None and not is_loopback(self.host):
             raise InputError("other machines could see the cameras at this host; add `token: ${VARIABLE}`")
-        if self.token is not None and len(self.token) < SHORTEST_TOKEN:
+        if self.view_token is not None and self.token in (None, self.view_token):
+            raise InputError("`view_token` would guard nothing; add a `token` that differs from it")
+        if any(each is not None and len(each) < SHORTEST_TOKEN for each in (self.token, self.view_token)):
             raise InputError(f"the token is easy to guess; use at least {SHORTEST_TOKEN} random characters")
         return self
 

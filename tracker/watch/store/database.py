@@ -47,6 +47,12 @@ class Checkpoint(NamedTuple):
     seen_at: float | None = None
 
 
+class SavedHeatMap(NamedTuple):
+    camera: str
+    since: float
+    grids: bytes
+
+
 class Period(NamedTuple):
     camera: str
     since: float
@@ -84,7 +90,7 @@ class Store(AbstractContextManager["Store"]):
         events: Iterable[tuple[Event, bytes | None]],
         checkpoints: Iterable[Checkpoint] = (),
         periods: Iterable[Period] = (),
-        heat_maps: Iterable[tuple[str, bytes]] = (),
+        heat_maps: Iterable[SavedHeatMap] = (),
     ) -> None:
         """Write events, each with its still or None, and what goes with them: all or nothing."""
         with self.sql:
@@ -94,7 +100,7 @@ class Store(AbstractContextManager["Store"]):
                     self.sql.execute("INSERT INTO stills VALUES (?, ?)", (row.lastrowid, jpeg))
             self.sql.executemany("REPLACE INTO checkpoints VALUES (?, ?, ?, ?, ?)", checkpoints)
             self.sql.executemany("REPLACE INTO periods VALUES (?, ?, ?, ?, ?)", periods)
-            self.sql.executemany("REPLACE INTO heat_maps VALUES (?, ?)", heat_maps)
+            self.sql.executemany("REPLACE INTO heat_maps VALUES (?, ?, ?)", heat_maps)
 
     def events_after(self, event: int, limit: int = -1) -> list[dict[str, Any]]:
         rows = self.sql.execute("SELECT * FROM events WHERE id > ? ORDER BY id LIMIT ?", (event, limit))
@@ -109,8 +115,9 @@ class Store(AbstractContextManager["Store"]):
         row = self.sql.execute(f"SELECT {columns} FROM checkpoints WHERE camera = ?", (camera,)).fetchone()
         return row and Checkpoint(*row)
 
-    def heat_map(self, camera: str) -> bytes | None:
-        return self._value("SELECT grids FROM heat_maps WHERE camera = ?", camera)
+    def heat_map(self, camera: str) -> SavedHeatMap | None:
+        row = self.sql.execute("SELECT * FROM heat_maps WHERE camera = ?", (camera,)).fetchone()
+        return row and SavedHeatMap(*row)
 
     def cameras(self) -> list[str]:
         """All that have ever been watched."""

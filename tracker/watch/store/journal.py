@@ -19,7 +19,7 @@ from tracker.tracking.tracker import Tracker
 from tracker.video import cv2, shrink
 from tracker.video.shapes import line_width
 from tracker.watch.camera import Camera, Update
-from tracker.watch.store.database import Checkpoint, Period, Store
+from tracker.watch.store.database import Checkpoint, Period, SavedHeatMap, Store
 from tracker.watch.store.writer import Still, StoreWriter
 
 CHECKPOINT_SECONDS = 2
@@ -35,7 +35,7 @@ class Journal:
         self._camera, self._writer, self.stills = camera, writer, stills
         self._periods: list[Period] = []  # The last is still going on.
         self._saved_at = -float("inf")
-        self._heat_saved_at = time.monotonic()
+        self._heat_saved_at, self._heat_since = time.monotonic(), camera.heat_since
 
     def resume(self, store: Store) -> None:
         """Carry on from the camera's last run. What is damaged is named, and starts afresh."""
@@ -44,7 +44,8 @@ class Journal:
             return
         with _unless_damaged(camera, "heat map"):
             if heat_map := store.heat_map(camera.name):
-                camera.heat.grids[:] = np.load(io.BytesIO(heat_map))
+                camera.heat.grids[:] = np.load(io.BytesIO(heat_map.grids))
+                self._heat_since = camera.heat_since = float(heat_map.since)
         is_restored = False
         with _unless_damaged(camera, "checkpoint"):
             self._restore(json.loads(checkpoint.state))
@@ -71,7 +72,8 @@ class Journal:
         self._extend_period(got_frame=update.shown is not None and bool(self._camera.up))
         if update.events or time.monotonic() - self._saved_at >= CHECKPOINT_SECONDS:
             self._submit(list(zip(update.events, self._plan_stills(update), strict=True)))
-        if time.monotonic() - self._heat_saved_at >= HEAT_MAP_SECONDS:
+        is_cleared = self._camera.heat_since != self._heat_since
+        if is_cleared or time.monotonic() - self._heat_saved_at >= HEAT_MAP_SECONDS:
             self._submit_heat_map()
 
     def close(self) -> None:
@@ -95,9 +97,9 @@ class Journal:
         self._periods, self._saved_at = self._periods[-1:], time.monotonic()
 
     def _submit_heat_map(self) -> None:
+        self._heat_saved_at, self._heat_since = time.monotonic(), self._camera.heat_since
         np.save(file := io.BytesIO(), self._camera.heat.grids)
-        self._writer.submit_heat_map(self._camera.name, file.getvalue())
-        self._heat_saved_at = time.monotonic()
+        self._writer.submit_heat_map(SavedHeatMap(self._camera.name, self._heat_since, file.getvalue()))
 
     def _extend_period(self, got_frame: bool) -> None:
         """An up period runs from frame to frame, so the wait before `camera_down` counts as an outage too."""

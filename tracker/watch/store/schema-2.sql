@@ -89,6 +89,7 @@ END;
 
 CREATE TABLE heat_maps (
     camera TEXT PRIMARY KEY,
+    since REAL NOT NULL,  -- when it was begun, or last cleared
     grids BLOB NOT NULL  -- .npy of shape (2, rows, columns): seconds stood, and passes
 );
 

@@ -10,7 +10,7 @@ from tracker.analytics import Event
 from tracker.errors import TrackerError
 from tracker.watch.clock import WallClock
 from tracker.watch.site import Retention
-from tracker.watch.store.database import Checkpoint, Period, Store, explain
+from tracker.watch.store.database import Checkpoint, Period, SavedHeatMap, Store, explain
 from tracker.watch.worker import Worker
 
 Result = TypeVar("Result")
@@ -34,7 +34,7 @@ class StoreWriter(Worker):
         self._events: list[tuple[Event, Still | None]] = []
         self._checkpoints: dict[str, Checkpoint] = {}
         self._periods: dict[tuple[str, float], Period] = {}
-        self._heat_maps: dict[str, bytes] = {}
+        self._heat_maps: dict[str, SavedHeatMap] = {}
         self._jobs: list[tuple[Callable[[Store], Any], Future]] = []
         self._is_closed = False
 
@@ -54,9 +54,9 @@ class StoreWriter(Worker):
         if events and not self.problem:
             self.wake.set()
 
-    def submit_heat_map(self, camera: str, grids: bytes) -> None:
+    def submit_heat_map(self, heat_map: SavedHeatMap) -> None:
         with self._lock:
-            self._heat_maps[camera] = grids
+            self._heat_maps[heat_map.camera] = heat_map
 
     def post(self, job: Callable[[Store], Result]) -> Future[Result]:
         """Have `job` run once, in a transaction, after what has been submitted so far is written."""
@@ -123,7 +123,7 @@ class StoreWriter(Worker):
             heat_maps, self._heat_maps = self._heat_maps, {}
         try:
             stills = [(event, still() if still else None) for event, still in events]
-            store.add(stills, checkpoints.values(), periods.values(), heat_maps.items())
+            store.add(stills, checkpoints.values(), periods.values(), heat_maps.values())
         except Exception:
             with self._lock:
                 self._events[:0] = [(event, None) for event, _ in events]

@@ -43,6 +43,11 @@ def heat_map(request: Request) -> Response:
     return Response(view.heat(kinds), media_type="image/jpeg", headers=NO_STORE)
 
 
+def clear_heat_map(request: Request) -> Response:
+    _view(request).camera.clear_heat()
+    return Response(status_code=204)
+
+
 async def layout(request: Request) -> Response:
     if not (layouts := service_of(request).layouts):
         raise HTTPException(404, "There is no file to keep shapes in.")
@@ -64,11 +69,9 @@ async def _edit(request: Request) -> Edit:
 
 
 def _view(request: Request) -> View:
+    wanted = request.path_params.get("number", request.query_params.get("camera"))
     for number, view in enumerate(service_of(request).views):
-        if request.path_params.get("number", request.query_params.get("camera")) in (
-            number,
-            view.camera.name,
-        ):
+        if wanted in (number, view.camera.name):
             return view
     raise HTTPException(404, "There is no such camera.")
 
@@ -79,6 +82,7 @@ ROUTES = [
     for name, answer, methods in (
         ("frame.jpg", frame, ["GET"]),
         ("heatmap.jpg", heat_map, ["GET"]),
+        ("heatmap.jpg", clear_heat_map, ["DELETE"]),
         ("layout", layout, ["GET", "PUT"]),
     )
 ]

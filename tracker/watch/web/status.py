@@ -11,6 +11,7 @@ from starlette.routing import Route
 from tracker.watch.publish.delivery import Delivery
 from tracker.watch.station import Station
 from tracker.watch.web.context import local, open_store, service_of
+from tracker.watch.web.guard import MAY_CHANGE
 from tracker.watch.web.metrics import SiteCollector
 
 
@@ -18,8 +19,14 @@ def status(request: Request) -> Response:
     service = service_of(request)
     with open_store(request) as store:
         receivers = [delivery.status(store) for delivery in service.deliveries]
-    cameras = [_describe(station) for station in service.stations.values()]
-    return JSONResponse({"cameras": cameras, "receivers": receivers, "store_problem": service.writer.problem})
+    return JSONResponse(
+        {
+            "cameras": [_describe(station) for station in service.stations.values()],
+            "receivers": receivers,
+            "store_problem": service.writer.problem,
+            "may_change": request.scope[MAY_CHANGE],
+        }
+    )
 
 
 def health(request: Request) -> Response:
@@ -68,6 +75,7 @@ def _describe(station: Station) -> dict[str, Any]:
         "problem": camera.problem,
         "size": camera.size,
         "has_picture": station.view.newest is not None,
+        "heat_since": local(camera.heat_since, "%Y-%m-%d %H:%M"),
         "clip_problem": station.recorder and station.recorder.problem,
         "fps": fps,
         "delay": delay,

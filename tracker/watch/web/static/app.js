@@ -31,6 +31,7 @@ function openView() {
 async function refreshStatus() {
   const status = await getJson("api/status", {}, { seconds: 4 }).catch(() => null);
   if (status) {
+    document.body.classList.toggle("view-only", !status.may_change);
     showHealth(status);
     showCameras(status.cameras);
   } else {

@@ -52,7 +52,7 @@ function showCamera(card, camera) {
 function makeCard(name) {
   const [image, notice, figures] = [html("img", { alt: name }), html("p"), html("small")];
   const [title, states] = [html("h2", {}, name), html("div", { class: "states" })];
-  const edit = html("button", { title: "Lines, zones, ignored regions and the ground" }, "Edit");
+  const edit = html("button", { class: "changes", title: "Lines, zones, ignored regions and the ground" }, "Edit");
   edit.onclick = () => openEditor(name);
   const screen = html("div", { class: "screen" }, image, notice, states);
   const element = html(

@@ -3,6 +3,7 @@
 import { address, currentView, getJson } from "./api.js";
 import { drawChart } from "./chart.js";
 import { duration, find, html, offer, show } from "./dom.js";
+import { showHeatMaps } from "./heat.js";
 
 const PERIODS = {
   "": { since: "today" },
@@ -25,7 +26,6 @@ const HEADINGS = {
   mean_kmh: "Mean km/h",
   p85_kmh: "85% under",
 };
-const HEAT = { standing: "where they stood", passing: "where they passed" };
 
 const form = find("#counts-view form");
 const fields = form.elements;
@@ -40,16 +40,10 @@ export async function open({ of = "", camera, name, period = "", since, until })
   for (const label of form.querySelectorAll(".of-range")) label.hidden = isHeat || period !== "range";
   find("#heat").hidden = !isHeat;
   find("#report").hidden = true;
-  offer(
-    fields.camera,
-    "All",
-    [...fields.camera].map((option) => option.value),
-    camera,
-  );
-  [asked, dueAt] = [
-    isHeat ? null : { of: of || "crossings", camera, name, ...(PERIODS[period] ?? { since, until }) },
-    0,
-  ];
+  const offered = [...fields.camera].map((option) => option.value);
+  offer(fields.camera, "All", offered, camera);
+  asked = isHeat ? null : { of: of || "crossings", camera, name, ...(PERIODS[period] ?? { since, until }) };
+  dueAt = 0;
   await (isHeat ? showHeat(camera) : refresh());
 }
 
@@ -109,29 +103,10 @@ function showTotals({ keys, figures, totals }, empty) {
 
 async function showHeat(chosen) {
   const { cameras } = await getJson("api/status");
-  offer(
-    fields.camera,
-    "All",
-    cameras.map(({ name }) => name),
-    chosen,
-  );
-  const picture = (camera, of) => {
-    const src = address("api/camera/heatmap.jpg", { camera, of, at: Date.now() });
-    return html("img", { src, alt: `${camera}: ${HEAT[of]}`, loading: "lazy" });
-  };
-  const card = ({ name, has_picture }) =>
-    html(
-      "article",
-      { class: "card" },
-      html(
-        "div",
-        { class: "bar" },
-        html("h2", {}, name),
-        html("small", {}, has_picture ? "Since its first start" : "No picture yet"),
-      ),
-      has_picture && html("div", { class: "media" }, ...Object.keys(HEAT).map((of) => picture(name, of))),
-    );
-  show(find("#heat"), ...cameras.filter(({ name }) => !chosen || name === chosen).map(card));
+  const names = cameras.map(({ name }) => name);
+  offer(fields.camera, "All", names, chosen);
+  const shown = cameras.filter(({ name }) => !chosen || name === chosen);
+  showHeatMaps(shown, () => showHeat(chosen));
 }
 
 form.onsubmit = (event) => event.preventDefault();

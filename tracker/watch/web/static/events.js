@@ -5,6 +5,7 @@ import { html, plural, show } from "./dom.js";
 import { describe, toneOf } from "./wording.js";
 
 const PAGE = 40;
+const LEAD_SECONDS = 5; // Events share a clip of up to a minute, so each plays from shortly before itself.
 const keyOf = ({ time, id }) => `${time},${id}`; // Each run of `tracker live` has a new store, with the same ids.
 
 export class EventList {
@@ -102,8 +103,8 @@ function makeItem(event) {
 
 function mediaOf(event) {
   const still = stillOf(event, { alt: describe(event) });
-  const clip =
-    "clip_at" in event && html("video", { src: `api/events/${event.id}/clip.mp4`, controls: "", playsinline: "" });
+  const src = `api/events/${event.id}/clip.mp4#t=${Math.max(0, event.clip_at - LEAD_SECONDS)}`;
+  const clip = "clip_at" in event && html("video", { src, controls: "", playsinline: "" });
   if (clip) clip.muted = clip.autoplay = true;
   return still || clip ? [clip, still] : [html("p", {}, "This event has no still or clip.")];
 }

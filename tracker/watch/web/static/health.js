@@ -45,8 +45,8 @@ function makeNotice(name) {
   const complain = (error) => show(problem, error.message);
   const [details, resend, discard] = [
     html("details", {}, title, list),
-    html("button", {}, "Resend"),
-    html("button", {}, "Discard"),
+    html("button", { class: "changes" }, "Resend"),
+    html("button", { class: "changes" }, "Discard"),
   ];
   const item = (event) => html("li", {}, `${event.local} · ${event.camera} · ${describe(event)}: ${event.reason}`);
   details.ontoggle = () => getJson(`${path}/set-aside`).then((events) => show(list, ...events.map(item)), complain);

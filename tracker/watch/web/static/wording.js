@@ -43,7 +43,8 @@ export function describe(event) {
   return (WORDING[event.type]?.(nameOf(event), event) ?? typeName(event.type)) + speed;
 }
 
-// By the number on the video. A class without a name is its number, as in events and reports.
+// By the number on the video. A class without a name is its number, but for the 0 of detectors that know no classes.
 function nameOf({ class: kind, track, identity = track }) {
-  return typeof kind === "string" ? `${kind} ${identity}` : `track ${identity} (class ${kind})`;
+  if (typeof kind === "string") return `${kind} ${identity}`;
+  return kind ? `track ${identity} (class ${kind})` : `track ${identity}`;
 }
