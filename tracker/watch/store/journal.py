@@ -59,14 +59,12 @@ class Journal:
 
     def _restore(self, state: dict[str, Any]) -> None:
         camera = self._camera
-        analytics = camera.analytics.with_regions(camera.analytics.lines, camera.analytics.zones)
-        analytics.restore(state["analytics"])  # On a copy, which a failure would leave half filled.
         camera.size = state["size"] and (int(state["size"][0]), int(state["size"][1]))
         camera.up = False if state["up"] is False else None  # So that `camera_up` follows a `camera_down`.
         if "blindness" in state:  # Release 0.1 had none.
             camera.blindness.restore(state["blindness"])
             camera.blind = camera.blindness.cause
-        camera.pipeline.analytics = analytics
+        camera.analytics.restore(state["analytics"])  # Last, so that a damaged state restores no track.
 
     def note(self, update: Update) -> None:
         self._extend_period(got_frame=update.shown is not None and bool(self._camera.up))
