@@ -10,6 +10,7 @@ from io import FileIO
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import IO
 
 from tracker.errors import InputError, log
 
@@ -23,13 +24,18 @@ def read_bytes(path: StrPath) -> bytes:
     """A UTF-8 file without its byte-order mark."""
     try:
         if Path(path).stat().st_size > MAX_FILE_BYTES:
-            raise InputError(f"{path} is over the limit of {MAX_FILE_BYTES >> 30} GiB; split it")
+            raise too_large(path)
         if Path(path).is_char_device():
             raise InputError(f"{path} is a device; give a file")
         content = Path(path).read_bytes()
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}; check the path") from error
     return content.removeprefix(codecs.BOM_UTF8)
+
+
+def too_large(path: StrPath) -> InputError:
+    """For the file itself, or for what it unpacks to."""
+    return InputError(f"{path} holds more than the limit of {MAX_FILE_BYTES >> 30} GiB; split it")
 
 
 @contextmanager
@@ -57,6 +63,17 @@ def replacing(path: StrPath) -> Iterator[Path]:
         draft.replace(target)
     except OSError as error:
         _keep_beside(target, draft, error)
+
+
+@contextmanager
+def new_file(path: Path) -> Iterator[IO[bytes]]:
+    with replacing(path) as draft, draft.open("wb") as file:
+        yield file
+
+
+def write_text(path: Path, text: str) -> None:
+    with new_file(path) as file:
+        file.write(text.encode())
 
 
 def _keep_beside(target: Path, draft: Path, error: OSError) -> None:

@@ -1,14 +1,16 @@
 """What is kept between runs gives the tracks that a first run gives."""
 
+import random
+
 import numpy as np
 import pytest
 
 from tests.annotation.clips import FIND_BLOCK, write_clip
 from tracker.annotation import annotate
-from tracker.annotation.cache import Scan
+from tracker.annotation.cache import FRAME, Scan
 from tracker.annotation.storage import load_arrays, packed, save_arrays, unpacked
 from tracker.columns import EMBEDDINGS, KEYPOINTS, MASKS, SIGNATURES
-from tracker.data import Detections
+from tracker.data import Detections, DetectionTable
 from tracker.masks import Mask
 from tracker.pipeline import Pipeline
 from tracker.run.job import track_video
@@ -46,6 +48,21 @@ def test_extras_come_back_without_pickles(tmp_path):
     read = unpacked("some", load_arrays(tmp_path / "kept.npz"))
     assert read.pop(MASKS).tolist() == [masks[0], Mask(), masks[2]]
     np.testing.assert_equal(read, {name: extras[name] for name in (KEYPOINTS, "names")})
+
+
+def test_a_damaged_cache_is_read_as_it_was_or_not_at_all(tmp_path, rounds=200):
+    found = DetectionTable(np.ones((700, 7)), {KEYPOINTS: np.ones((700, 1, 3))})
+    sound = Scan(np.zeros(2, FRAME), found, {0: "car"}, True, {SIGNATURES: np.ones((700, 1))})
+    sound.save(path := tmp_path / "kept.npz")
+    whole, chance, one = path.read_bytes(), random.Random(0), np.float64(1).tobytes()
+    headers = [place for place in range(len(whole)) if one not in whole[place : place + 15]]
+    for place in chance.choices(headers, k=rounds):
+        path.write_bytes(whole[:place] + chance.randbytes(1) + whole[place + 1 :])
+        if (scan := Scan.load(path)).complete:
+            np.testing.assert_equal(vars(scan.detections), vars(found))
+            np.testing.assert_equal(scan._replace(detections=None), sound._replace(detections=None))
+        else:
+            assert not len(scan.frames)
 
 
 @pytest.mark.parametrize("embeds", [False, True])

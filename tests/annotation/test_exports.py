@@ -59,8 +59,8 @@ def test_yolo_has_a_file_for_every_frame_with_boxes_inside_it(folder):
 
 
 def test_batches_leave_no_seams(folder, tmp_path, monkeypatch):
-    for module in ("annotations", "cvat", "yolo"):
-        monkeypatch.setattr(f"tracker.formats.{module}.BATCH_ROWS", 5)
+    for module in ("annotations", "cvat_writer", "yolo"):
+        monkeypatch.setattr(f"tracker.formats.exports.{module}.BATCH_ROWS", 5)
     for file in filter(Path.is_file, export(tmp_path, scene()).rglob("*")):
         assert file.read_bytes() == (folder / file.relative_to(tmp_path)).read_bytes(), file.name
 

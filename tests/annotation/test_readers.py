@@ -1,6 +1,8 @@
 """What the labelling tools themselves export, read back."""
 
 import json
+import random
+import re
 import zipfile
 from contextlib import suppress
 
@@ -8,8 +10,10 @@ import numpy as np
 import pytest
 
 from tests.annotation.scenes import export, read_export, scene, scene_of
+from tests.damage import ODD_VALUES, with_odd_values
 from tracker.errors import InputError
 from tracker.formats.exports.reader import read_exports
+from tracker.formats.tracks import read_tracks
 
 
 def key(frame, x, enabled=True):
@@ -92,6 +96,28 @@ def test_json_that_holds_no_tracks_is_refused_with_its_cause(tmp_path, content, 
         read_export(saved(tmp_path, content))
 
 
+def test_coco_may_have_a_line_for_each_entry_and_pythons_nan(tmp_path):
+    whole = coco({"track_id": 5, "area": float("nan")}, {"track_id": 6})
+    (tmp_path / "export.json").write_text(json.dumps(whole).replace('{"image_id', '\n{"image_id'))
+    assert read_tracks(tmp_path / "export.json")[:, 5].tolist() == [5, 6]
+
+
+def test_the_limit_of_boxes_is_for_all_the_tasks_of_a_file(tmp_path, monkeypatch):
+    monkeypatch.setattr("tracker.formats.exports.label_studio_reader.MAX_BOXES", 12)
+    tasks = [task(f"{name}.mp4", version(key(1, 0))) for name in "abc"]
+    assert len(read_exports(saved(tmp_path, tasks[:2]))) == 2
+    with pytest.raises(InputError, match="more than the limit"):
+        read_exports(saved(tmp_path, tasks))
+
+
+def test_a_zip_is_refused_by_the_size_that_it_unpacks_to(tmp_path):
+    with zipfile.ZipFile(tmp_path / "task.zip", "w") as archive:
+        archive.writestr("annotations.xml", "<annotations/>")
+        archive.infolist()[0].file_size = 5 << 30
+    with pytest.raises(InputError, match="limit of 4 GiB"):
+        read_exports(tmp_path / "task.zip")
+
+
 def mot_zip(folder, rows):
     with zipfile.ZipFile(folder / "task.zip", "w") as archive:
         archive.writestr("gt/gt.txt", rows)
@@ -107,27 +133,42 @@ def test_cvats_mot_zip_leaves_out_what_is_ignored(tmp_path):
 
 @pytest.mark.parametrize("row", ["1,-1,1,2,3,4,1,1,1", "1,7,1,2,3,4,1,3,1", "1,7,nan,2,3,4,1,1,1", "1,7,1"])
 def test_a_row_of_the_zip_that_is_no_tracked_box_is_refused(tmp_path, row):
-    with pytest.raises(InputError, match=r"row 1: not a tracked box|is not sound"):
+    with pytest.raises(InputError, match=r"gt.txt\), line 1: "):
         read_export(mot_zip(tmp_path, row))
 
 
+def with_an_odd_byte(content, chance):
+    place = chance.randrange(len(content))
+    return content[:place] + bytes([chance.choice(b'09-e.",; \x00\xff')]) + content[place + 1 :]
+
+
+def with_odd_json(content, chance):
+    return json.dumps(with_odd_values(json.loads(content), chance)).encode()
+
+
+def with_an_odd_attribute(content, chance):
+    start, end = chance.choice(list(re.finditer(rb'(?<==")[^"]*', content))).span()
+    return content[:start] + str(chance.choice([*ODD_VALUES, "1,2,3", "1,2;3"])).encode() + content[end:]
+
+
 @pytest.mark.parametrize(
-    ("shape", "name"),
+    ("shape", "name", "damage"),
     [
-        ("box", "cvat-mot.zip"),
-        ("rotated", "coco.json"),
-        ("rotated", "label-studio.json"),
-        ("polygon", "cvat.xml"),
+        ("box", "cvat-mot.zip", with_an_odd_byte),
+        ("rotated", "coco.json", with_an_odd_byte),
+        ("rotated", "coco.json", with_odd_json),
+        ("rotated", "label-studio.json", with_an_odd_byte),
+        ("rotated", "label-studio.json", with_odd_json),
+        ("polygon", "cvat.xml", with_an_odd_byte),
+        ("skeleton", "cvat.xml", with_an_odd_attribute),
     ],
 )
-def test_damaged_files_give_sound_rows_or_a_clear_error(tmp_path, shape, name):
+def test_damaged_files_give_sound_rows_or_a_clear_error(tmp_path, shape, name, damage, rounds=150):
     file = export(tmp_path, scene() if shape == "box" else scene_of(shape), None) / name
-    whole, random, read = file.read_bytes(), np.random.default_rng(0), 0
-    for _ in range(300):
-        damaged = bytearray(whole)
-        damaged[random.integers(len(whole))] = random.choice(list(b'09-e.",; \x00\xff'))
-        file.write_bytes(damaged)
+    whole, chance, read = file.read_bytes(), random.Random(0), 0
+    for _ in range(rounds):
+        file.write_bytes(damage(whole, chance))
         with suppress(InputError):
             assert all(np.isfinite(clip.tracks).all() for clip in read_exports(file).values())
             read += 1
-    assert 0 < read < 300
+    assert 0 < read < rounds

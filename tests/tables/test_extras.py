@@ -139,6 +139,8 @@ QUARTER = [[5, 6, 4, 2, np.pi / 2]]
         ("FRAME,POSITION_X,POSITION_Y\n1,5,6", {"points": [[5, 6]]}),
         ('{"frame":1,"cx":5,"cy":6}', {"points": [[5, 6]]}),
         ("frame,a_x,a_y,a_s,b_x,b_y,b_s\n1,5,6,1,nan,nan,0", {"keypoints": [[[5, 6, 1], [0, 0, 0]]]}),
+        ('{"frame":1,"a_x":NaN,"a_y":NaN,"b_x":5,"b_y":6}', {"keypoints": [[[0, 0, 0], [5, 6, 1]]]}),
+        ('{"frame":1,"x":5,"y":6,"segmentation":"[]"}', {"points": [[5, 6]], "masks": [Mask()]}),
         ("frame_idx,a.x,a.y,b.x,b.y\n1,NA,,5,6", {"keypoints": [[[0, 0, 0], [5, 6, 1]]]}),
         ("frame;a_x;a_y;b_x;b_y\n1;5,5;6;;NaN\n", {"keypoints": [[[5.5, 6, 1], [0, 0, 0]]]}),
         ("frame,kp10_x,kp10_y,kp2_x,kp2_y\n1,1,2,5,6", {"keypoints": [[[5, 6, 1], [1, 2, 1]]]}),

@@ -1,16 +1,20 @@
 """Damaged, huge and malicious files: an `InputError` or the right rows, never a crash."""
 
+import io
 import json
 import random
 import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
 
-from tests.damage import damage
+from tests.damage import ODD_VALUES, damage, with_odd_values
 from tests.tables.test_reading import CSV, MOT, TRUTH, european
 from tracker import InputError
+from tracker.formats.dataframes import as_track_table
 from tracker.formats.detections import read_detections
 from tracker.formats.exports.coco_reader import read_coco
 from tracker.formats.seqinfo import read_info
@@ -46,18 +50,26 @@ SAMPLES = {
 }
 
 
-@pytest.mark.parametrize("kind", SAMPLES)
-def test_damaged_files(tmp_path, capfd, kind, rounds=150):
-    (sample, readers), chance, path = SAMPLES[kind], random.Random(kind), tmp_path / "seqinfo.ini"
+def count_refusals(read, rounds):
     refused = 0
     for _ in range(rounds):
-        path.write_bytes(damage(sample.encode(), chance))
         try:
-            assert np.isfinite(chance.choice(readers)(path)).all()
+            assert np.isfinite(read()).all()
         except InputError as error:
             assert "\n" not in str(error)
             refused += 1
-    assert 0 < refused < rounds
+    return refused
+
+
+@pytest.mark.parametrize("kind", SAMPLES)
+def test_damaged_files(tmp_path, capfd, kind, rounds=150):
+    (sample, readers), chance, path = SAMPLES[kind], random.Random(kind), tmp_path / "seqinfo.ini"
+
+    def read():
+        path.write_bytes(damage(sample.encode(), chance))
+        return chance.choice(readers)(path)
+
+    assert 0 < count_refusals(read, rounds) < rounds
     assert "panicked" not in capfd.readouterr().err
 
 
@@ -78,6 +90,69 @@ def test_damaged_mot_text_that_is_accepted_is_read_as_python_reads_it(tmp_path, 
         assert sorted(rows[:, 1:5].tolist()) == sorted(expected), content
         accepted += 1
     assert accepted > rounds / 50
+
+
+@pytest.mark.parametrize("sample", [JSON_LINES, MASKS], ids=["boxes", "masks"])
+def test_json_lines_with_odd_values(save, sample, rounds=100):
+    chance = random.Random(0)
+
+    def read():
+        records = with_odd_values(list(map(json.loads, sample.splitlines())), chance)
+        return read_tracks(save("\n".join(map(json.dumps, records))))
+
+    assert 0 < count_refusals(read, rounds) < rounds
+
+
+def test_data_frames_with_odd_values(rounds=100):
+    chance, sample = random.Random(0), pd.read_csv(io.StringIO(POSES)).assign(label="car", segmentation=None)
+
+    def read():
+        columns = sample.to_dict("list")
+        columns[chance.choice(list(columns))][chance.randrange(2)] = chance.choice(ODD_VALUES)
+        return as_track_table(pd.DataFrame(columns)).rows
+
+    assert 0 < count_refusals(read, rounds) < rounds
+
+
+def test_damaged_parquet(save, rounds=100):
+    chance, whole = random.Random(0), io.BytesIO()
+    pl.read_csv(POSES.encode()).write_parquet(whole)
+
+    def read():
+        content = bytearray(whole.getvalue())
+        content[chance.randrange(len(content))] = chance.randrange(256)
+        return read_tracks(save(bytes(content)))
+
+    assert 0 < count_refusals(read, rounds) < rounds
+
+
+def test_damaged_embeddings(save, rounds=100):
+    chance, whole, path = random.Random(0), io.BytesIO(), save(NAMED)
+    np.save(whole, np.zeros((2, 4), np.float16))
+
+    def read():
+        path.with_suffix(".npy").write_bytes(damage(whole.getvalue(), chance))
+        return read_detections(path).rows
+
+    assert 0 < count_refusals(read, rounds) < rounds
+
+
+def test_parquet_is_limited_by_what_its_known_columns_unpack_to(tmp_path, monkeypatch):
+    monkeypatch.setattr("tracker.formats.tables.reader.MAX_FILE_BYTES", 3 * 8 * 100)
+    table = pl.DataFrame({"frame": range(101), "x": 1, "y": 1, "picture": b"1" * 999})
+    table.head(100).write_parquet(path := tmp_path / "points.parquet")
+    assert len(read_detections(path).rows) == 100
+    table.write_parquet(path)
+    with pytest.raises(InputError, match="more than the limit"):
+        read_detections(path)
+
+
+def test_masks_are_limited_by_what_they_unpack_to(save, monkeypatch):
+    monkeypatch.setattr("tracker.formats.tables.extras.MAX_FILE_BYTES", 2 * 80 * 80 // 8)
+    line = '{"frame":1,"x":1,"y":2,"segmentation":[[0,0,79,0,79,79]]}\n'
+    assert len(read_detections(save(2 * line)).rows) == 2
+    with pytest.raises(InputError, match="more than the limit"):
+        read_detections(save(3 * line))
 
 
 PAST_THE_LIMITS = """

@@ -162,7 +162,7 @@ FAULTS = [
     ("frame,x,y,w,h,class\n1,1,2,3,4,0\n1,1,2,3,4,2\n1,1,2,3,4,2x\n", "line 4: class is '2x'"),
     ("frame,x,y,w,h,class\n1,1,2,3,4,car\n1,1,2,3,4,\n", "line 3: class is empty"),
     ('{"frame":1,"x":1,"y":2,"w":3,"h":4}\n\n{"frame":2,"x":1,"y":2,"w":3}', "line 3: height is empty"),
-    ('{"frame":1,"x":1,"y":2,"w":3,"h":4}\n' * 401 + '{"frame":2,"x":NaN}', "line 402: JSON is malformed"),
+    ('{"frame":1,"x":1,"y":2,"w":3,"h":4}\n' * 401 + '{"frame":2,"x":nan}', "line 402: JSON is malformed"),
     ('{"frame":1,"x":1,"y":2,"w":3,"h":4}\n{"frame":2,"x":1', "line 2: .*one JSON object"),
 ]
 

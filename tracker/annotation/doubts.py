@@ -9,7 +9,7 @@ import polars as pl
 from tracker.boxes.overlap import iou
 from tracker.columns import NO_DETECTION, ROTATED_BOXES
 from tracker.data import TrackTable
-from tracker.formats.exports.annotations import write_text
+from tracker.files import write_text
 from tracker.formats.text import as_text
 from tracker.kernels.geometry.box_index import new_index
 from tracker.kernels.geometry.pairing import find_closest

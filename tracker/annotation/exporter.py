@@ -18,8 +18,8 @@ from tracker.annotation.tracks import ClipTracks
 from tracker.data import Frame, TrackTable
 from tracker.detectors.classes import class_numbers
 from tracker.errors import InputError, log
-from tracker.files import check_distinct, link_or_copy
-from tracker.formats.exports.annotations import Annotations, assign_labels, write_text
+from tracker.files import check_distinct, link_or_copy, write_text
+from tracker.formats.exports.annotations import Annotations, assign_labels
 from tracker.formats.exports.coco_writer import TASKS, coco_task, write_coco
 from tracker.formats.exports.cvat_mot import write_cvat_mot
 from tracker.formats.exports.cvat_writer import write_cvat_labels, write_cvat_xml

@@ -2,8 +2,10 @@
 
 import hashlib
 import zipfile
+import zlib
 from collections.abc import Mapping
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any
 
 import numpy as np
@@ -13,19 +15,30 @@ from tracker.data import DetectionTable, TrackTable
 from tracker.files import replacing
 from tracker.masks import Mask
 
-DAMAGED = (OSError, ValueError, KeyError, TypeError, EOFError, RuntimeError, zipfile.BadZipFile)
+DAMAGED = (
+    *(OSError, ValueError, KeyError, TypeError, EOFError, RuntimeError),
+    *(zipfile.BadZipFile, zlib.error, SyntaxError, TokenError),
+)
 _MASK_BITS = "mask bits"
 
 
 def save_arrays(path: Path, arrays: Mapping[str, Any]) -> None:
     with replacing(path) as draft:
-        np.savez(draft, **arrays)
+        np.savez(draft, **arrays, contents=_contents(arrays))
 
 
 def load_arrays(path: Path) -> dict[str, np.ndarray]:
     """Raises one of `DAMAGED`."""
     with path.open("rb") as file, np.load(file) as saved:
-        return dict(saved)
+        arrays = dict(saved)
+    if arrays.pop("contents") != _contents(arrays):
+        raise ValueError(f"{path} is damaged")
+    return arrays
+
+
+def _contents(arrays: Mapping[str, Any]) -> str:
+    """A zip's checksums miss an array that is lost from its list, or that is read only in part."""
+    return repr([(name, np.shape(values), np.asarray(values).dtype) for name, values in arrays.items()])
 
 
 def digest(table: DetectionTable | TrackTable) -> str:

@@ -15,10 +15,6 @@ def by_track(tracks: TrackTable) -> TrackTable:
     return take(tracks, np.argsort(tracks.ids, kind="stable"))
 
 
-def by_frame(tracks: TrackTable) -> TrackTable:
-    return take(tracks, np.argsort(tracks.frames, kind="stable"))
-
-
 def take(tracks: TrackTable, rows: np.ndarray) -> TrackTable:
     """As `select`, and several times as fast for indices."""
     extras = {name: values.take(rows, axis=0) for name, values in tracks.extras.items()}
@@ -30,18 +26,20 @@ def span_ends(tracks: TrackTable) -> np.ndarray:
     return (np.diff(tracks.ids, append=np.nan) != 0) | (np.diff(tracks.frames, append=np.nan) != 1)
 
 
-def play(keys: TrackTable, shown: np.ndarray, lasts: np.ndarray, last_frame: int, name: str) -> TrackTable:
+def play(
+    keys: TrackTable, shown: np.ndarray, lasts: np.ndarray, last_frame: int, name: str, most: int = MAX_BOXES
+) -> TrackTable:
     """Every frame's shapes, as a labelling tool shows the keyframes of the file `name`.
 
     `shown` tells whether a key is in sight on its own frame, and `lasts` whether it stays so until the next
-    key, or without one until `last_frame`.
+    key, or without one until `last_frame`. `most` is what the file has left of its limit.
     """
     order = np.lexsort((shown, keys.frames, keys.ids))
     keys, shown, lasts = keys.select(order), shown[order], lasts[order]
     frames, continues = keys.frames, np.diff(keys.ids, append=np.nan) == 0
     room = np.where(continues, np.roll(frames, -1), np.maximum(last_frame, frames) + 1) - frames
     lengths = np.where(lasts, room, np.minimum(room, shown))
-    if lengths.sum() > MAX_BOXES:
+    if lengths.sum() > most:
         raise InputError(f"{name} stands for more than the limit of {MAX_BOXES:,} boxes; export it in parts")
     return interpolate(keys, lengths, continues)
 

@@ -10,10 +10,10 @@ import polars as pl
 from tracker.columns import KEYPOINTS
 from tracker.data import DetectionTable
 from tracker.errors import InputError, log
-from tracker.files import StrPath
+from tracker.files import StrPath, new_file, write_text
 from tracker.formats.dataframes import as_series, named_classes
 from tracker.formats.detections import detections_to_track
-from tracker.formats.exports.annotations import Annotations, assign_labels, new_file, write_text
+from tracker.formats.exports.annotations import Annotations, assign_labels
 from tracker.formats.exports.reader import EXPORT_SUFFIXES, export_in
 from tracker.formats.seqinfo import INFO_FILE, read_info
 from tracker.formats.sources import is_export, read_clips, read_table

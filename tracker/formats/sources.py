@@ -10,7 +10,7 @@ import polars as pl
 from tracker.errors import InputError
 from tracker.files import StrPath, read_bytes
 from tracker.formats.dataframes import has_named_columns, named_classes, read_data_frame, track_columns
-from tracker.formats.exports.annotations import Export
+from tracker.formats.exports.export import Export
 from tracker.formats.exports.reader import EXPORT_SUFFIXES, read_exports
 from tracker.formats.seqinfo import read_frame_size
 from tracker.formats.tables.cells import Cells, cells_of

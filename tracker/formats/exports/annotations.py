@@ -1,36 +1,25 @@
-"""What every exporter is given, the tables that they write from, and what their readers give back."""
+"""What every writer of an export is given, and the tables that they write from."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import Any
 
-import msgspec
 import numpy as np
 import polars as pl
 
 from tracker.columns import KEYPOINTS, POINTS
 from tracker.data import TrackTable
-from tracker.errors import InputError
-from tracker.files import replacing
 from tracker.formats.exports.shapes import EXTRA_OF, Shape, shapes_in
 from tracker.formats.keyframes import take
 from tracker.formats.text import printable
 
 BATCH_ROWS = 1 << 17
 POINT_SIDE = 0.02  # of the frame's longer side, unless the points are crowded
+VISIBLE = 2  # COCO's flag for a keypoint that is labelled and in sight
 _SAMPLE_POINTS = 200
 _MOST_UNUSED_LABELS = 1000
-
-
-class Export(NamedTuple):
-    """One clip's tracks as read from a file: in order of frames from 0, with class numbers that are ours."""
-
-    tracks: TrackTable
-    class_names: dict[int, str]
-    has_skeletons: bool = False  # Each box is then the one round a skeleton's keypoints.
 
 
 @dataclass(frozen=True)
@@ -120,6 +109,17 @@ def as_table(tracks: TrackTable) -> pl.DataFrame:
     )
 
 
+def as_column(values: np.ndarray | list) -> pl.Expr:
+    """To stand beside the columns of `as_table`."""
+    return pl.lit(pl.Series(values))
+
+
+def keypoint_columns(places: np.ndarray, visible: np.ndarray) -> list[pl.Expr]:
+    """The x, the y and COCO's flag of each keypoint in turn, from (R, K, 2) and (R, K)."""
+    triples = zip(*places.T, VISIBLE * visible.T, strict=True)
+    return [as_column(values) for triple in triples for values in triple]
+
+
 def in_batches(tracks: TrackTable) -> Iterator[TrackTable]:
     """A part at a time, so that text never has to be in memory whole."""
     return (tracks.select(slice(row, row + BATCH_ROWS)) for row in range(0, len(tracks), BATCH_ROWS))
@@ -128,33 +128,6 @@ def in_batches(tracks: TrackTable) -> Iterator[TrackTable]:
 def as_lines(table: pl.DataFrame, **options: Any) -> bytes:
     """The table's cells as they are, without header or quotes."""
     return table.write_csv(include_header=False, quote_style="never", **options).encode()
-
-
-@contextmanager
-def new_file(path: Path) -> Iterator[IO[bytes]]:
-    with replacing(path) as draft, draft.open("wb") as file:
-        yield file
-
-
-def write_text(path: Path, text: str) -> None:
-    with new_file(path) as file:
-        file.write(text.encode())
-
-
-@contextmanager
-def decoding(name: str, expected: str) -> Iterator[None]:
-    """Gives a failure of msgspec as one line."""
-    try:
-        yield
-    except (msgspec.MsgspecError, ValueError, RecursionError, AttributeError) as error:
-        raise InputError(f"{name} is not {expected}: {str(error)[:200]}; mend or export it again") from error
-
-
-def by_name(names: Sequence[str], clips: Sequence[Export], file: str) -> dict[str, Export]:
-    for name, count in Counter(names).items():
-        if count > 1:
-            raise InputError(f"{file} holds {count} clips named {name!r}; keep one of them")
-    return dict(zip(names, clips, strict=True))
 
 
 def _usual_spacing(tracks: TrackTable) -> float:

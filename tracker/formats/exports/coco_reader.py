@@ -1,23 +1,22 @@
 """Reading COCO JSON: the boxes of a data set or of a list of results, or the tracks of each video."""
 
 import os
-from itertools import chain
+from itertools import chain, pairwise
 from operator import attrgetter
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 
 from tracker.errors import InputError
 from tracker.files import read_bytes
-from tracker.formats.exports.annotations import Export, by_name, decoding
+from tracker.formats.exports.export import Coordinate, Count, Export, by_name, decoding
 from tracker.formats.exports.shapes import track_table, turned
-from tracker.formats.keyframes import by_frame
+from tracker.formats.tables.json_lines import without_nan
 from tracker.limits import MAX_COORDINATE, MAX_FRAME
 
 Id = int | str
-_Coordinate = Annotated[float, msgspec.Meta(ge=-MAX_COORDINATE, le=MAX_COORDINATE)]
 
 
 class _Annotation(msgspec.Struct, gc=False):  # msgspec skips the rest, such as masks, unparsed.
@@ -48,18 +47,18 @@ class _Attributes(msgspec.Struct, frozen=True, gc=False):
     """Where CVAT and Datumaro put what COCO has no field for."""
 
     track_id: Id | None = None
-    rotation: _Coordinate = 0
+    rotation: Coordinate = 0
 
 
 class _Tracked(_Annotation, gc=False):
     track_id: Id | None = None
-    rotated_box: tuple[_Coordinate, _Coordinate, _Coordinate, _Coordinate, _Coordinate] | None = None
+    rotated_box: tuple[Coordinate, Coordinate, Coordinate, Coordinate, Coordinate] | None = None
     attributes: _Attributes = _Attributes()
 
 
 class _Frame(_Image):
     video_id: Id | None = None
-    frame_id: Annotated[int, msgspec.Meta(ge=0, le=MAX_FRAME)] | None = None
+    frame_id: Count | None = None
 
 
 class _Video(msgspec.Struct):
@@ -88,7 +87,7 @@ class Coco(NamedTuple):
 def read_coco(source: Any, name: str) -> Coco:
     """From a file, or from what `json.load` makes of one, which errors then call `name`."""
     is_file = isinstance(source, str | os.PathLike)
-    name, content = (str(source), read_bytes(source)) if is_file else (name, b"")
+    name, content = (str(source), without_nan(read_bytes(source))) if is_file else (name, b"")
     with decoding(name, "COCO JSON of boxes"):
         content = content if is_file else msgspec.json.encode(source, enc_hook=lambda array: array.tolist())
         whole = msgspec.json.decode(content, type=_DataSet | list[_Annotation], strict=False)
@@ -118,8 +117,10 @@ def read_coco_tracks(content: bytes, name: str) -> dict[str, Export]:
     }
     names = [titles.get(video, Path(name).stem if video is None else str(video)) for video in videos]
     class_names = dict(enumerate(coco.categories.values()))
-    clips = (by_frame(tracks.select(video_numbers == number)) for number in range(len(videos)))
-    return by_name(names, [Export(clip, class_names) for clip in clips], name)
+    order = np.lexsort((frames, video_numbers))
+    bounds = pairwise(video_numbers[order].searchsorted(range(len(videos) + 1)))
+    clips = [Export(tracks.select(order[start:end]), class_names) for start, end in bounds]
+    return by_name(names, clips, name)
 
 
 def _places_of_images(images: tuple[_Frame, ...]) -> tuple[list[Id | None], dict[Id, tuple[int, int]]]:

@@ -1,23 +1,32 @@
 """Writing tracks as COCO JSON."""
 
-import io
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import accumulate, count
 from pathlib import Path
 
-import msgspec
 import numpy as np
 import polars as pl
 
 from tracker.columns import KEYPOINTS, MASKS, POINTS, ROTATED_BOXES
 from tracker.data import TrackTable
-from tracker.formats.exports.annotations import Annotations, as_table, hundredths, in_batches, new_file
+from tracker.files import new_file
+from tracker.formats.exports.annotations import (
+    Annotations,
+    as_column,
+    as_lines,
+    as_table,
+    hundredths,
+    in_batches,
+    keypoint_columns,
+)
 from tracker.formats.exports.shapes import corners, keypoint_edges, keypoint_names, outlines, shown_keypoints
+from tracker.formats.tables.segmentation import polygons_as_json
 from tracker.formats.text import printable
 
-VISIBLE = 2  # COCO's flag for a keypoint that is labelled and in sight
 TASKS = ("instances", "person_keypoints")
+
+Fields = dict[str, pl.Expr]  # Each value is a number, or JSON as text.
 
 
 def write_coco(path: Path, clips: Sequence[Annotations]) -> None:
@@ -36,8 +45,8 @@ def write_coco(path: Path, clips: Sequence[Annotations]) -> None:
         file.write(json.dumps(head).removesuffix("}").encode() + b', "annotations": [')
         for _, clip, first_image in videos:
             for batch in in_batches(clip.tracks):
-                file.write(b"," if written else b"")
-                file.write(_entries(batch, written + 1, first_image)[1:-1])  # They share their brackets.
+                file.write(b",\n" if written else b"\n")
+                file.write(_entries(batch, written + 1, first_image).removesuffix(b",\n"))
                 written += len(batch)
         file.write(b"]}\n")
 
@@ -66,59 +75,60 @@ def _categories(clips: Sequence[Annotations]) -> list[dict]:
     return [{"id": number, "name": name, **skeleton} for number, name in enumerate(clips[0].labels, 1)]
 
 
-def _entries(tracks: TrackTable, first_id: int, first_image: int) -> memoryview:
-    """A JSON list of annotations."""
-    fields: dict[str, pl.Expr | str | int] = {
-        "id": "number",
+def _entries(tracks: TrackTable, first_id: int, first_image: int) -> bytes:
+    """An annotation on each line, with a comma after it."""
+    fields = {
+        "id": pl.col("number"),
         "image_id": pl.col("frame") + first_image,
         "category_id": pl.col("label") + 1,
-        "track_id": "id",
-        "bbox": pl.concat_arr("x1", "y1", "width", "height"),
+        "track_id": pl.col("id"),
+        "bbox": _list(map(pl.col, ("x1", "y1", "width", "height"))),
         "area": (pl.col("width") * pl.col("height")).round(2),
-        "iscrowd": 0,
-        "segmentation": pl.lit([], pl.List(pl.Int32)),  # Datumaro warns of each entry that has none.
-        "score": "score",
+        "iscrowd": pl.lit(0),
+        "segmentation": pl.lit("[]"),  # Datumaro warns of each entry that has none.
+        "score": pl.col("score"),
     }
-    table, text = as_table(tracks).with_row_index("number", first_id).select(**fields), io.BytesIO()
-    if not tracks.extras:
-        table.write_json(text)
-        return text.getbuffer()
-    entries = table.to_dicts()
     for name, fields_of in _SHAPE_FIELDS.items():
         if name in tracks.extras:
-            for entry, more in zip(entries, fields_of(tracks), strict=True):
-                entry.update(more)
-    return memoryview(msgspec.json.encode(entries))
+            fields |= fields_of(tracks, fields)
+    pairs = [part for name, value in fields.items() for part in (pl.lit(f',"{name}":'), value)]
+    entry = pl.concat_str(pl.lit('{"id":'), *pairs[1:], pl.lit("},"))
+    return as_lines(as_table(tracks).with_row_index("number", first_id).select(entry))
 
 
-def _rotated(tracks: TrackTable) -> Iterator[dict]:
+def _list(items: Iterable[pl.Expr]) -> pl.Expr:
+    return pl.format("[{}]", pl.concat_str(items, separator=","))
+
+
+def _rotated(tracks: TrackTable, _: Fields) -> Fields:
     """COCO has no rotated box, so its readers get the outline, and ours the exact one."""
-    rotated = tracks.extras[ROTATED_BOXES]
-    polygons = hundredths(corners(rotated)).reshape(-1, 1, 8).tolist()
-    for box, polygon in zip(rotated.round(4).tolist(), polygons, strict=True):
-        yield {"rotated_box": box, "segmentation": polygon, "area": round(box[2] * box[3], 2)}
+    rotated = tracks.extras[ROTATED_BOXES].round(4)
+    outline = hundredths(corners(tracks.extras[ROTATED_BOXES])).reshape(-1, 8)
+    return {
+        "rotated_box": _list(map(as_column, rotated.T)),
+        "segmentation": _list([_list(map(as_column, outline.T))]),
+        "area": as_column(hundredths(rotated[:, 2] * rotated[:, 3])),
+    }
 
 
-def _masks(tracks: TrackTable) -> Iterator[dict]:
-    for mask in tracks.extras[MASKS]:
-        polygons = [polygon.ravel().tolist() for polygon in outlines(mask)]
-        yield {"segmentation": polygons} | ({"area": mask.area} if mask else {})
+def _masks(tracks: TrackTable, fields: Fields) -> Fields:
+    masks = tracks.extras[MASKS]
+    areas = as_column([mask.area if mask else None for mask in masks]).cast(pl.Float64)
+    polygons = [polygons_as_json(outlines(mask)) for mask in masks]
+    return {"segmentation": as_column(polygons), "area": areas.fill_null(fields["area"])}
 
 
-def _points(tracks: TrackTable) -> Iterator[dict]:
+def _points(tracks: TrackTable, _: Fields) -> Fields:
     return _keypoint_fields(tracks.extras[POINTS][:, None], np.ones((len(tracks), 1), bool))
 
 
-def _keypoints(tracks: TrackTable) -> Iterator[dict]:
+def _keypoints(tracks: TrackTable, _: Fields) -> Fields:
     return _keypoint_fields(*shown_keypoints(tracks))
 
 
-def _keypoint_fields(places: np.ndarray, visible: np.ndarray) -> Iterator[dict]:
-    for points, flags in zip(hundredths(places).tolist(), visible.tolist(), strict=True):
-        flat = [
-            value for point, flag in zip(points, flags, strict=True) for value in (*point, VISIBLE * flag)
-        ]
-        yield {"keypoints": flat, "num_keypoints": sum(flags)}
+def _keypoint_fields(places: np.ndarray, visible: np.ndarray) -> Fields:
+    columns = keypoint_columns(hundredths(places), visible)
+    return {"keypoints": _list(columns), "num_keypoints": as_column(visible.sum(axis=1))}
 
 
 _SHAPE_FIELDS = {ROTATED_BOXES: _rotated, MASKS: _masks, POINTS: _points, KEYPOINTS: _keypoints}

@@ -1,6 +1,5 @@
 """CVAT's "MOT 1.1" zip, which holds every box."""
 
-import io
 import zipfile
 from pathlib import Path
 
@@ -9,13 +8,12 @@ import polars as pl
 
 from tracker.errors import InputError
 from tracker.files import replacing
-from tracker.formats.exports.annotations import Annotations, Export, as_lines, as_table, in_batches
-from tracker.formats.exports.shapes import track_table
-from tracker.formats.keyframes import by_frame
-from tracker.limits import MAX_COORDINATE, MAX_FRAME
+from tracker.formats.exports.annotations import Annotations, as_lines, as_table, in_batches
+from tracker.formats.exports.export import Export
+from tracker.formats.tables.reader import parse_cells
+from tracker.formats.tables.rows import read_frames, tracks_in
 
 BOXES_FILE, LABELS_FILE = "gt/gt.txt", "gt/labels.txt"
-MAX_MEMBER_BYTES = 1 << 30
 
 
 def write_cvat_mot(path: Path, annotations: Annotations) -> None:
@@ -38,24 +36,16 @@ def read_cvat_mot(archive: zipfile.ZipFile, name: str) -> Export:
         raise InputError(
             f"{name} has no {LABELS_FILE}, so it is not CVAT's; unpack it, and give {BOXES_FILE}"
         )
-    if max(archive.getinfo(member).file_size for member in (BOXES_FILE, LABELS_FILE)) > MAX_MEMBER_BYTES:
-        raise InputError(f"{name} unpacks to over {MAX_MEMBER_BYTES >> 30} GiB; export it in parts")
-    try:
-        labels = archive.read(LABELS_FILE).decode("utf-8-sig").splitlines()
-        text = archive.read(BOXES_FILE).strip()
-        rows = (
-            np.loadtxt(io.BytesIO(text), delimiter=",", usecols=range(8), ndmin=2)
-            if text
-            else np.empty((0, 8))
-        )
-    except ValueError as error:
-        raise InputError(f'{name} is not sound; export the task from CVAT as "MOT 1.1" again') from error
-    frames, ids, x, y, width, height, consider, classes = rows.T
-    sound = (abs(rows) <= MAX_COORDINATE).all(axis=1) & (frames >= 1) & (frames <= MAX_FRAME) & (ids >= 0)
-    sound &= (classes >= 1) & (classes <= len(labels)) & (rows[:, [0, 1, 7]] % 1 == 0).all(axis=1)
-    if not sound.all():
-        raise InputError(
-            f"{name}, row {sound.argmin() + 1}: not a tracked box with a label; mend or delete it"
-        )
-    tracks = track_table(frames - 1, np.column_stack([x, y, x + width, y + height]), ids, 1, classes - 1)
-    return Export(by_frame(tracks.select(consider != 0)), dict(enumerate(labels)))
+    labels = archive.read(LABELS_FILE).decode("utf-8-sig").splitlines()
+    cells = parse_cells(f"{name} ({BOXES_FILE})", archive.read(BOXES_FILE))
+    tracks = tracks_in(cells, read_frames(cells, 1)[0])
+    if len(tracks):
+        if "class" not in cells:
+            raise InputError(f'{cells.name} has no labels; export the task from CVAT as "MOT 1.1" again')
+        cells.refuse(cells["id"] < 0, "id", "so it is not a tracked box; mend or delete the row")
+        is_listed = np.isin(cells["class"], range(1, len(labels) + 1))
+        cells.refuse(~is_listed, "class", f"which {LABELS_FILE} lacks; mend or delete the row")
+    tracks.classes -= 1
+    tracks = tracks.select(tracks.scores != 0)
+    tracks.scores = 1
+    return Export(tracks, dict(enumerate(labels)))

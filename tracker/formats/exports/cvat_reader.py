@@ -8,7 +8,7 @@ from xml.parsers import expat
 import numpy as np
 
 from tracker.errors import InputError, log
-from tracker.formats.exports.annotations import Export
+from tracker.formats.exports.export import Export
 from tracker.formats.exports.shapes import track_table, turned
 from tracker.formats.keyframes import MAX_BOXES, play
 from tracker.limits import MAX_COORDINATE, MAX_FRAME

@@ -9,15 +9,8 @@ import polars as pl
 
 from tracker.columns import MASKS, POINTS, ROTATED_BOXES
 from tracker.data import TrackTable
-from tracker.formats.exports.annotations import (
-    BATCH_ROWS,
-    Annotations,
-    as_lines,
-    as_table,
-    hundredths,
-    new_file,
-    write_text,
-)
+from tracker.files import new_file, write_text
+from tracker.formats.exports.annotations import BATCH_ROWS, Annotations, as_lines, as_table, hundredths
 from tracker.formats.exports.reduction import Keyframes
 from tracker.formats.exports.shapes import Shape, keypoint_edges, keypoint_names, outlines, shown_keypoints
 from tracker.formats.text import printable

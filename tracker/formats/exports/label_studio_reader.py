@@ -1,7 +1,7 @@
 """Reading the video tracks of Label Studio's JSON, as it is imported or exported."""
 
+from bisect import bisect_left
 from pathlib import PurePosixPath
-from typing import Annotated
 from urllib.parse import unquote
 
 import msgspec
@@ -9,35 +9,31 @@ import numpy as np
 
 from tracker.columns import ROTATED_BOXES
 from tracker.errors import InputError, log
-from tracker.formats.exports.annotations import Export, by_name, decoding
+from tracker.formats.exports.export import Coordinate, Count, Export, by_name, decoding
 from tracker.formats.exports.shapes import from_first_corner, track_table
-from tracker.formats.keyframes import play
-from tracker.limits import MAX_COORDINATE, MAX_FRAME
-
-_Number = Annotated[float, msgspec.Meta(ge=-MAX_COORDINATE, le=MAX_COORDINATE)]
-_Count = Annotated[int, msgspec.Meta(ge=0, le=MAX_FRAME)]
+from tracker.formats.keyframes import MAX_BOXES, play
 
 
 class _Key(msgspec.Struct, gc=False):
-    frame: _Count
-    x: _Number  # These four are in percent of the frame. The box turns about its x and y.
-    y: _Number
-    width: _Number
-    height: _Number
-    rotation: _Number | None = 0
+    frame: Count
+    x: Coordinate  # These four are in percent of the frame. The box turns about its x and y.
+    y: Coordinate
+    width: Coordinate
+    height: Coordinate
+    rotation: Coordinate | None = 0
     enabled: bool = False
 
 
 class _Track(msgspec.Struct, rename="camel"):
     sequence: list[_Key]
     labels: list[str] = []
-    frames_count: _Count = 0
+    frames_count: Count = 0
 
 
 class _Result(msgspec.Struct):
     type: str
     value: msgspec.Raw = msgspec.Raw()  # It depends on the type.
-    score: _Number | None = None
+    score: Coordinate | None = None
 
 
 class _Version(msgspec.Struct):
@@ -51,8 +47,8 @@ class _Version(msgspec.Struct):
 class _Data(msgspec.Struct):
     video: str = ""
     clip: str | None = None
-    width: _Count | None = None
-    height: _Count | None = None
+    width: Count | None = None
+    height: Count | None = None
 
 
 class _Task(msgspec.Struct):
@@ -88,7 +84,10 @@ def read_label_studio(content: bytes, name: str, size: tuple[int, int] | None) -
         )
     if left_out := len(tasks) - len(done):
         log.warning("%s: %d of %d tasks have no annotation, and are left out.", name, left_out, len(tasks))
-    clips = [_read_task(version, _size_of(task, size, name), name) for task, version in done]
+    clips, room = [], MAX_BOXES
+    for task, version in done:
+        clips.append(_read_task(version, _size_of(task, size, name), name, room))
+        room -= len(clips[-1].tracks)
     return by_name([task.name for task, _ in done], clips, name)
 
 
@@ -103,7 +102,7 @@ def _size_of(task: _Task, fallback: tuple[int, int] | None, name: str) -> tuple[
     return fallback
 
 
-def _read_task(version: _Version, size: tuple[int, int], name: str) -> Export:
+def _read_task(version: _Version, size: tuple[int, int], name: str, room: int) -> Export:
     results = [result for result in version.result if result.type == "videorectangle"]
     if others := len(version.result) - len(results):
         log.warning("%s: %d results are not video rectangles, and are left out.", name, others)
@@ -111,7 +110,7 @@ def _read_task(version: _Version, size: tuple[int, int], name: str) -> Export:
         tracks = [msgspec.json.decode(result.value, type=_Track, strict=False) for result in results]
     labels = [next(iter(track.labels), "") for track in tracks]
     class_names = sorted(set(labels))
-    classes = np.array([class_names.index(label) for label in labels], int)
+    classes = np.array([bisect_left(class_names, label) for label in labels], int)
     scores = np.array([1 if result.score is None else result.score for result in results])
     owners = np.repeat(np.arange(len(tracks)), [len(track.sequence) for track in tracks])
     rows = [
@@ -128,7 +127,7 @@ def _read_task(version: _Version, size: tuple[int, int], name: str) -> Export:
     last_frame = max([frames.max(initial=0), *(track.frames_count - 1 for track in tracks)])
     # It is the corner that moves in a straight line, so the centres are found afterwards.
     keys = track_table(frames, anchored, owners + 1, scores[owners], classes[owners])
-    shown = play(keys, np.ones(len(keys), bool), enabled, int(last_frame), name)
+    shown = play(keys, np.ones(len(keys), bool), enabled, int(last_frame), name, room)
     rotated = from_first_corner(shown.extras[ROTATED_BOXES])
     found = track_table(shown.frames, rotated, shown.ids, shown.scores, shown.classes)
     if not anchored[:, 4].any():

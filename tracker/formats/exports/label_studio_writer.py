@@ -9,7 +9,8 @@ import numpy as np
 import polars as pl
 
 from tracker.columns import ROTATED_BOXES
-from tracker.formats.exports.annotations import Annotations, as_table, new_file, write_text
+from tracker.files import new_file, write_text
+from tracker.formats.exports.annotations import Annotations, as_table
 from tracker.formats.exports.reduction import Keyframes, fewest, prepared
 from tracker.formats.exports.shapes import quarter_turned, to_first_corner
 

@@ -8,12 +8,13 @@ from pathlib import Path
 import msgspec
 
 from tracker.errors import InputError
-from tracker.files import StrPath, read_bytes
-from tracker.formats.exports.annotations import Export, decoding, write_text
+from tracker.files import MAX_FILE_BYTES, StrPath, read_bytes, too_large, write_text
 from tracker.formats.exports.coco_reader import read_coco_tracks
 from tracker.formats.exports.cvat_mot import BOXES_FILE, read_cvat_mot
 from tracker.formats.exports.cvat_reader import CURE, read_cvat_xml
+from tracker.formats.exports.export import Export, decoding
 from tracker.formats.exports.label_studio_reader import read_label_studio
+from tracker.formats.tables.json_lines import without_nan
 
 EXPORT_SUFFIXES = (".xml", ".zip", ".json")
 MERGED_FOLDER = "all-clips"  # It stands among the clips' folders.
@@ -31,7 +32,7 @@ def read_exports(path: StrPath, size: tuple[int, int] | None = None) -> dict[str
     """Each clip's tracks, by its name. `size` is the frame's, for Label Studio's tasks that lack it."""
     file = Path(path)
     if file.suffix.lower() == ".json":
-        return _read_json(read_bytes(path), str(path), size)
+        return _read_json(without_nan(read_bytes(path)), str(path), size)
     try:
         if file.suffix.lower() == ".zip":
             return {file.stem: _read_zip(path)}
@@ -71,6 +72,9 @@ def _read_json(content: bytes, name: str, size: tuple[int, int] | None) -> dict[
 def _read_zip(path: StrPath) -> Export:
     try:
         with zipfile.ZipFile(path) as archive:
+            texts = (each for each in archive.infolist() if each.filename.endswith((".txt", ".xml")))
+            if any(text.file_size > MAX_FILE_BYTES for text in texts):
+                raise too_large(path)
             if BOXES_FILE in archive.namelist():
                 return read_cvat_mot(archive, str(path))
             names = [name for name in archive.namelist() if Path(name).match("[!.]*.xml")]
@@ -79,4 +83,4 @@ def _read_zip(path: StrPath) -> Export:
             with archive.open(names[0]) as xml:
                 return read_cvat_xml(xml, str(path))
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, UnicodeDecodeError) as error:
-        raise InputError(f"{path} is not a sound zip ({error}); {CURE}") from error
+        raise InputError(f"{path} is not a sound zip ({error!s:.100}); {CURE}") from error

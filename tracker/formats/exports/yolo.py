@@ -1,5 +1,6 @@
 """YOLO training labels: a text file for each frame, and the data.yaml that names the classes."""
 
+from io import FileIO
 from itertools import pairwise
 from pathlib import Path
 
@@ -9,9 +10,15 @@ import yaml
 
 from tracker.columns import MASKS, ROTATED_BOXES
 from tracker.data import TrackTable
-from tracker.files import replacing_folder
-from tracker.formats.exports.annotations import BATCH_ROWS, Annotations, as_lines, as_table, write_text
-from tracker.formats.exports.coco_writer import VISIBLE
+from tracker.files import replacing_folder, write_text, write_whole
+from tracker.formats.exports.annotations import (
+    BATCH_ROWS,
+    Annotations,
+    as_column,
+    as_lines,
+    as_table,
+    keypoint_columns,
+)
 from tracker.formats.exports.shapes import corners, keypoint_names, outlines, shapes_in, shown_keypoints
 from tracker.masks import Mask
 
@@ -37,7 +44,8 @@ def write_labels(folder: Path, annotations: Annotations) -> None:
         cuts = line_starts[bounds - bounds[0]].tolist()
         for frame, (start, end) in enumerate(pairwise(cuts), first):
             stem = annotations.image_name(frame).rpartition(".")[0]
-            (folder / f"{stem}.txt").write_bytes(text[start:end])
+            with FileIO(f"{folder}/{stem}.txt", "w") as file:  # A Path and a buffer would take twice as long.
+                write_whole(file, text[start:end])
 
 
 def write_data_yaml(path: Path, annotations: Annotations, train: str, val: str) -> None:
@@ -61,7 +69,7 @@ def _lines(tracks: TrackTable, size: tuple[int, int]) -> bytes:
         return "".join(f"{label} {_outline(mask, size)}\n" for label, mask in rows).encode()
     if shape == "rotated":
         fractions = (corners(tracks.extras[ROTATED_BOXES]) / size).clip(0, 1).reshape(-1, 8)
-        columns = list(map(pl.lit, map(pl.Series, fractions.T)))
+        columns = list(map(as_column, fractions.T))
     else:
         x, y = (pl.col("x1") + pl.col("x2")) / 2, (pl.col("y1") + pl.col("y2")) / 2
         columns = [x / width, y / height, pl.col("width") / width, pl.col("height") / height]
@@ -77,9 +85,7 @@ def _keypoint_columns(tracks: TrackTable, size: tuple[int, int]) -> list[pl.Expr
     """One that is beyond the frame's edge counts as hidden."""
     places, visible = shown_keypoints(tracks)
     visible &= ((places >= 0) & (places <= size)).all(axis=2)
-    x, y = np.where(visible[..., None], places / size, 0).T
-    triples = zip(x, y, VISIBLE * visible.T, strict=True)
-    return [pl.lit(pl.Series(values)) for triple in triples for values in triple]
+    return keypoint_columns(np.where(visible[..., None], places / size, 0), visible)
 
 
 def _outline(mask: Mask, size: tuple[int, int]) -> str:
@@ -89,4 +95,4 @@ def _outline(mask: Mask, size: tuple[int, int]) -> str:
         distances = np.linalg.norm(whole[:, None] - piece, axis=2)
         here, there = np.unravel_index(distances.argmin(), distances.shape)
         whole = np.vstack([whole[: here + 1], piece[there:], piece[: there + 1], whole[here:]])
-    return " ".join(f"{value:.6f}" for value in (whole / size).clip(0, 1).ravel())
+    return " ".join(f"{value:.6f}" for value in (whole / size).clip(0, 1).ravel().tolist())

@@ -86,7 +86,7 @@ def cells_of(
 def _typed(column: pl.Series, role: str) -> pl.Series:
     """As numbers where it can be, else as text. A gap is null."""
     if role == SEGMENTATION and column.dtype != pl.String:
-        return masks_as_text(column.to_list())
+        return _masks_as_text(column.to_list())
     if column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Null):
         numbers = column.cast(pl.Float64)
         numbers = numbers.fill_nan(None) if role in NAMED or role in OPTIONAL else numbers
@@ -98,7 +98,7 @@ def _typed(column: pl.Series, role: str) -> pl.Series:
     return column.cast(pl.String).replace("", None)
 
 
-def masks_as_text(values: Sequence[object]) -> pl.Series:
+def _masks_as_text(values: Sequence[object]) -> pl.Series:
     texts = (value if isinstance(value, str | None) else _JSON.encode(value).decode() for value in values)
     return pl.Series(SEGMENTATION, texts, pl.String)
 

@@ -9,6 +9,7 @@ import numpy as np
 from tracker.columns import IDENTITIES, KEYPOINTS, MASKS, METRES, POINTS, ROTATED_BOXES, SPEED_KMH
 from tracker.errors import InputError
 from tracker.extras import hulls
+from tracker.files import MAX_FILE_BYTES, too_large
 from tracker.formats.tables.header import (
     BOX_COLUMNS,
     METRE_COLUMNS,
@@ -89,17 +90,17 @@ def boxes_round(keypoints: np.ndarray, least_confidence: float = 0) -> np.ndarra
 def read_masks(cells: "Cells") -> Arrays:
     if SEGMENTATION not in cells:
         return {}
-    import msgspec
+    from tracker.formats.tables.segmentation import mask_from_json
 
-    from tracker.formats.tables.segmentation import mask_from_coco
-
-    masks = np.full(len(cells.columns), Mask(), object)
+    masks, room = np.full(len(cells.columns), Mask(), object), MAX_FILE_BYTES
     for row, text in enumerate(cells.columns[SEGMENTATION].str.strip_chars()):
         try:
-            masks[row] = mask_from_coco(msgspec.json.decode(text or "null"))
-        except (InputError, msgspec.DecodeError, RecursionError) as error:
+            masks[row] = mask = mask_from_json(text or "null")
+        except InputError as error:
             problem = f"which is no mask: {error}; mend the row, or rename the column"
             cells.refuse(np.arange(len(masks)) == row, SEGMENTATION, problem)
+        if (room := room - len(mask.bits)) < 0:
+            raise too_large(cells.name)
     return {MASKS: masks}
 
 

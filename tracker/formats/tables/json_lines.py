@@ -3,17 +3,23 @@
 import io
 import re
 from contextlib import suppress
+from typing import Any
 
 import msgspec
 import polars as pl
 
 from tracker.errors import InputError
-from tracker.formats.tables.cells import LINE, Cells, masks_as_text, to_numbers
+from tracker.formats.tables.cells import LINE, Cells, to_numbers
 from tracker.formats.tables.header import NAMED, SEGMENTATION, may_have_gaps, role_of, roles_from_header
 
 MAX_BRACKETS = 200  # in a line; deep nesting would overflow the stack of Polars
 SAMPLE_LINES = 200
 JSON_START = re.compile(rb'(?:\s|#[^\n]*\n)*+(\{\s*"|\[\s*[][{])')  # after any comments
+
+
+def without_nan(content: bytes) -> bytes:
+    """JSON has no NaN, but Python writes it for a value that is unknown."""
+    return re.sub(rb"NaN(?=\s*[],}])", b"null", content) if b"N" in content else content
 
 
 def is_json_document(content: bytes) -> bool:
@@ -22,16 +28,19 @@ def is_json_document(content: bytes) -> bool:
         return False
     lines = io.BytesIO(content)
     lines.seek(start.start(1))
+    line = lines.readline()
     try:
-        first = msgspec.json.decode(lines.readline(), type=dict[str, msgspec.Raw])
+        first = msgspec.json.decode(without_nan(line), type=dict[str, msgspec.Raw])
     except (msgspec.MsgspecError, ValueError, RecursionError):
-        return start[1].startswith(b"[") or not lines.readline().startswith(b"{")
+        goes_on = start[1].startswith(b"[") or line.rstrip().endswith((b"[", b","))
+        return goes_on or not lines.readline().startswith(b"{")
     is_nested = any(memoryview(value)[0] in b"[{" for value in first.values())
     return is_nested and not {"frame", "x1", "cx"} & set(map(role_of, first))
 
 
 def read_json_lines(name: str, content: bytes) -> Cells:
     """One object for each box, with the keys that a CSV header would have."""
+    content = without_nan(content)
     if b"#" in content:
         content = re.sub(rb"(?m)^[ \t]*#.*$", b"", content)
     lines = pl.read_lines(content, name="text", row_index_name=LINE, row_index_offset=1)
@@ -46,18 +55,13 @@ def read_json_lines(name: str, content: bytes) -> Cells:
         if role not in NAMED or (role == "class" and isinstance(sample[key], int))
     ]
 
-    masks = [  # Polars would drop the escapes of nested text.
-        masks_as_text([_decode(name, *line).get(key) for line in lines.select(LINE, "text").iter_rows()])
-        for key in roles
-        if roles[key] == SEGMENTATION
-    ]
+    mask_keys = [key for key in roles if roles[key] == SEGMENTATION]
+    masks = [_masks(name, lines, key) for key in mask_keys]
 
     def parse(numbers: list[str]) -> pl.DataFrame:
-        schema = {key: pl.Float64 if key in numbers else pl.String for key in roles}
-        values = pl.read_ndjson(io.BytesIO(content), schema=schema).rename(roles)
-        return values.with_columns(
-            pl.col(pl.String).exclude(SEGMENTATION).replace("", None), lines[LINE], *masks
-        )
+        schema = {key: pl.Float64 if key in numbers else pl.String for key in roles if key not in mask_keys}
+        values = pl.read_ndjson(io.BytesIO(content), schema=schema).rename(roles, strict=False)
+        return values.with_columns(pl.col(pl.String).replace("", None), lines[LINE], *masks)
 
     with suppress(pl.exceptions.ComputeError):
         columns = parse(numeric)
@@ -79,6 +83,14 @@ def _check_nesting(name: str, lines: pl.DataFrame) -> None:
         Cells(name, lines, []).refuse(too_many(outer), "text", "with too many brackets; keep it flat")
 
 
+def _masks(name: str, lines: pl.DataFrame, key: str) -> pl.Series:
+    """As JSON text, whose escapes Polars would drop."""
+    kind = dict[str, msgspec.Raw]
+    values = (_decode(name, number, text, kind).get(key, b"null") for number, text in lines.iter_rows())
+    texts = (bytes(value).decode() for value in values)
+    return pl.Series(SEGMENTATION, (msgspec.json.decode(text) if text[0] == '"' else text for text in texts))
+
+
 def _merge(name: str, lines: pl.DataFrame) -> dict[str, object]:
     merged: dict[str, object] = {}
     for number, text in lines.select(LINE, "text").iter_rows():
@@ -86,8 +98,8 @@ def _merge(name: str, lines: pl.DataFrame) -> dict[str, object]:
     return merged
 
 
-def _decode(name: str, number: int, text: str) -> dict[str, object]:
+def _decode(name: str, number: int, text: str, kind: Any = dict) -> Any:
     try:
-        return msgspec.json.decode(text, type=dict)
+        return msgspec.json.decode(text, type=kind)
     except msgspec.MsgspecError as error:
         raise InputError(f"{name}, line {number}: {error}; put one JSON object on each line") from error

@@ -5,17 +5,22 @@ import io
 import polars as pl
 
 from tracker.errors import InputError
-from tracker.files import StrPath, read_bytes
+from tracker.files import MAX_FILE_BYTES, StrPath, read_bytes, too_large
 from tracker.formats.tables.cells import LINE, PARSE_ERRORS, Cells, cells_of
 from tracker.formats.tables.delimited import HEAD_BYTES, MOT_COLUMNS, read_delimited
+from tracker.formats.tables.header import is_keypoint_name, role_of
 from tracker.formats.tables.json_lines import JSON_START, is_json_document, read_json_lines
 
 PARQUET_MARK = b"PAR1"
+CELL_BYTES = 8
 
 
 def read_cells(path: StrPath) -> Cells:
     """Read MOT text, CSV with a header, JSON Lines or Parquet, whatever the file is called."""
-    name, content = str(path), read_bytes(path)
+    return parse_cells(str(path), read_bytes(path))
+
+
+def parse_cells(name: str, content: bytes) -> Cells:
     if content.startswith(PARQUET_MARK):
         return _read_parquet(name, content)
     if b"\n" not in content[:HEAD_BYTES]:
@@ -39,11 +44,17 @@ def read_cells(path: StrPath) -> Cells:
 
 
 def _read_parquet(name: str, content: bytes) -> Cells:
+    """Columns with no meaning, which may hold whole pictures, are not unpacked."""
     try:
-        table = pl.read_parquet(io.BytesIO(content))
+        whole = pl.scan_parquet(io.BytesIO(content))
+        header = whole.collect_schema().names()
+        known = [place for place, each in enumerate(header) if role_of(each) or is_keypoint_name(each)]
+        if whole.select(pl.len()).collect().item() * len(known) * CELL_BYTES > MAX_FILE_BYTES:
+            raise too_large(name)
+        table = whole.select(pl.nth(known)).collect()
     except (*PARSE_ERRORS, OSError) as error:
         raise InputError(f"{name} is not sound Parquet: {str(error)[:100]!r}; write it again") from error
-    return cells_of(name, table.columns, table.to_series)
+    return cells_of(name, header, lambda place: table[header[place]])
 
 
 def _explain(name: str, content: bytes, error: BaseException) -> str:

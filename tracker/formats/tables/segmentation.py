@@ -14,11 +14,14 @@ class _RunLengths(msgspec.Struct):
     counts: list[int] | str
 
 
-def mask_from_coco(segmentation: object) -> Mask:
+_SEGMENTATION = msgspec.json.Decoder(list[list[float]] | _RunLengths | None)
+
+
+def mask_from_json(text: str) -> Mask:
     """From a list of polygons, each `[x, y, x, y, ...]`, or from `{"size": ..., "counts": ...}`."""
     try:
-        given = msgspec.convert(segmentation, list[list[float]] | _RunLengths | None)
-    except msgspec.ValidationError as error:
+        given = _SEGMENTATION.decode(text)
+    except (msgspec.MsgspecError, RecursionError) as error:
         raise InputError(f"it is not COCO's polygons or RLE ({error})") from error
     if isinstance(given, _RunLengths):
         return _from_runs(given)
@@ -28,9 +31,11 @@ def mask_from_coco(segmentation: object) -> Mask:
 
 
 def mask_as_json(mask: Mask | None) -> str | None:
-    if not mask:
-        return None
-    return msgspec.json.encode([polygon.ravel().tolist() for polygon in mask.polygons()]).decode()
+    return polygons_as_json(mask.polygons()) if mask else None
+
+
+def polygons_as_json(polygons: list[np.ndarray]) -> str:
+    return msgspec.json.encode([polygon.ravel().tolist() for polygon in polygons]).decode()
 
 
 def _from_runs(given: _RunLengths) -> Mask:
