@@ -38,15 +38,6 @@ KINDS = {
 }
 
 
-@pytest.fixture(params=["as chosen", "PyAV"])
-def decoder(request, monkeypatch):
-    """The second is an OpenCV whose build has no codec at all."""
-    if request.param == "PyAV":
-        unopened = cv2.VideoCapture()
-        monkeypatch.setattr(cv2, "VideoCapture", lambda *_: unopened)
-
-
-@pytest.mark.usefixtures("decoder")
 @pytest.mark.parametrize("name", KINDS)
 def test_frames_keep_their_numbers_and_times_through_damage(tmp_path, name, caplog):
     path = make_clip(tmp_path / name, 150, KINDS[name])
@@ -68,7 +59,6 @@ def test_frames_keep_their_numbers_and_times_through_damage(tmp_path, name, capl
     assert frames[-1].time == pytest.approx(149 / 30, abs=1e-3)
 
 
-@pytest.mark.usefixtures("decoder")
 @pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "mpeg4.avi"])
 def test_a_file_cut_short_gives_what_it_has_and_reports_the_rest(tmp_path, name, caplog):
     cut_short(path := make_clip(tmp_path / name, 150, KINDS[name]))
@@ -77,7 +67,6 @@ def test_a_file_cut_short_gives_what_it_has_and_reports_the_rest(tmp_path, name,
     assert "cut short" in caplog.text
 
 
-@pytest.mark.usefixtures("decoder")
 @pytest.mark.parametrize("suffix", [".mp4", ".mkv", ".ts"])
 def test_a_pause_in_a_sound_file_is_no_damage(tmp_path, suffix):
     options = f"-vf setpts=PTS+gte(N\\,30)*20 -fps_mode passthrough {H264}"
@@ -88,7 +77,6 @@ def test_a_pause_in_a_sound_file_is_no_damage(tmp_path, suffix):
     assert (video.lost_frames, frames[30].time) == (0, pytest.approx(50 / 30, abs=1e-3))
 
 
-@pytest.mark.usefixtures("decoder")
 def test_a_clip_trimmed_without_encoding_starts_at_its_first_shown_frame(clip, tmp_path):
     ffmpeg("-ss", 0.7, "-i", clip, "-c", "copy", tmp_path / "trimmed.mp4")
     frames = list(video := open_video(tmp_path / "trimmed.mp4"))
@@ -96,7 +84,6 @@ def test_a_clip_trimmed_without_encoding_starts_at_its_first_shown_frame(clip, t
     assert (video.lost_frames, frames[0].time) == (0, 0)
 
 
-@pytest.mark.usefixtures("decoder")
 @pytest.mark.parametrize("degrees", [90, 180, 270])
 def test_frames_stand_as_ffmpeg_shows_them(tmp_path, degrees):
     tag_rotation(path := make_clip(tmp_path / "turned.mp4", 3), degrees)

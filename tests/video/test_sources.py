@@ -5,7 +5,6 @@ import threading
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 
-import av
 import numpy as np
 import pytest
 
@@ -41,7 +40,6 @@ def test_every_frame_of_a_turned_video_is_upright(told_by, streamed, tmp_path):
         assert min(cv2.PSNR(image, np.rot90(picture(n)).copy()) for n, image in enumerate(images)) > 25
 
 
-@pytest.mark.skipif(cv2.__version__ < "5" or av.__version__ < "18.1", reason="older ones do not map colours")
 def test_a_stream_has_the_hdr_colours_of_its_file(streamed, tmp_path):
     hlg = "-pix_fmt yuv420p10le -colorspace bt2020nc -color_primaries bt2020 -color_trc arib-std-b67"
     clip = make_clip(tmp_path / "hdr.mkv", 2, f"-c:v libx264 {hlg}")

@@ -25,6 +25,7 @@ from tracker.pipeline import Pipeline
 from tracker.video import decoders, shrink_to_planes
 from tracker.video.frame_index import PYAV_VERSION
 from tracker.video.live import CaptureClock, LiveSource, NoSignalError
+from tracker.video.picture import Converter
 from tracker.video.reader import open_video
 from tracker.watch.camera import Camera
 
@@ -246,8 +247,8 @@ def test_the_example_follows_the_blocks(tmp_path, display):
 @pytest.mark.parametrize("pixel_format", ["yuv420p", "yuvj420p", "yuv444p", "yuv420p10le"])
 def test_a_stream_gives_its_planes_and_becomes_bgr_only_when_asked(tmp_path, monkeypatch, pixel_format):
     options = f"-c:v libx264 -pix_fmt {pixel_format} -vf scale=640:384,gblur=sigma=3"
-    conversions, to_image = [], decoders._to_image
-    monkeypatch.setattr(decoders, "_to_image", lambda *given: conversions.append(1) or to_image(*given))
+    conversions, to_image = [], Converter.to_image
+    monkeypatch.setattr(Converter, "to_image", lambda *given: conversions.append(1) or to_image(*given))
     with av.open(make_clip(tmp_path / "clip.mkv", 2, options)) as container:
         frame = Frame(0, 0, next(decoders._receive(container, 60)).pixels)
     planes = shrink_to_planes(frame._replace(time=1), 320)

@@ -13,8 +13,9 @@ from tracker.analytics.heat import HeatMap
 from tracker.errors import unknown
 from tracker.points import Points
 from tracker.video import cv2
+from tracker.video.canvas import Canvas, Colour, Point, arrow, polylines, tint
 from tracker.video.drawing import draw_label, draw_labels, label_height
-from tracker.video.shapes import Colour, Point, line_width, tint
+from tracker.video.shapes import line_width
 
 LINE_COLOUR: Colour = (60, 210, 255)
 ZONE_COLOUR: Colour = (240, 190, 80)
@@ -23,6 +24,7 @@ _WHITE: Colour = (255, 255, 255)
 _TINT = 0.18
 _MOST_SMOOTHED = 20  # Smooth outlines take several times as long.
 _MOST_TURNS = 6
+_CROSS = np.array([[(-1, 0), (1, 0)], [(0, -1), (0, 1)]], np.int32)
 
 HeatKind = Literal["standing", "passing"]
 HEAT_UNITS: dict[HeatKind, str] = {"standing": "s", "passing": "passes"}
@@ -31,7 +33,7 @@ _HEAT_OPACITY = 0.75
 Label = tuple[str, Point, Colour]
 
 
-def draw_regions(image: np.ndarray, analytics: Analytics, mirrored: bool = False) -> None:
+def draw_regions(image: Canvas, analytics: Analytics, mirrored: bool = False) -> None:
     """Draw on `image` itself. A line or a zone is red while it has an alarm."""
     style = cv2.LINE_AA if len(analytics.zones) + len(analytics.lines) <= _MOST_SMOOTHED else cv2.LINE_8
     raised = analytics.raised()
@@ -41,24 +43,24 @@ def draw_regions(image: np.ndarray, analytics: Analytics, mirrored: bool = False
         *_draw_lines(image, analytics, {alarm.line for alarm in alarms}, mirrored, style),
     ]
     if analytics.ground:
-        for x, y in _pixels(analytics.ground.image, *image.shape[:2], mirrored).tolist():
-            cv2.drawMarker(image, (x, y), _WHITE, cv2.MARKER_CROSS, label_height(image), line_width(image))
+        for point in _pixels(analytics.ground.image, *image.shape[:2], mirrored):
+            polylines(
+                image, list(point + label_height(image) // 2 * _CROSS), False, _WHITE, line_width(image)
+            )
     notes = [*((f"Alarm: {name}", ALARM_COLOUR) for name in raised), *_totals(analytics)]
     labels += [(text, (0, row * label_height(image)), colour) for row, (text, colour) in enumerate(notes, 1)]
     draw_labels(image, labels)
 
 
-def draw_line(
-    image: np.ndarray, points: Points, colour: Colour = LINE_COLOUR, style: int = cv2.LINE_AA
-) -> Point:
+def draw_line(image: Canvas, points: Points, colour: Colour = LINE_COLOUR, style: int = cv2.LINE_AA) -> Point:
     """The line, with an arrow that points "in" from its longest piece. Returns its highest point."""
     corners, width = _pixels(points, *image.shape[:2]), line_width(image)
-    cv2.polylines(image, [corners], False, colour, width, style)
+    polylines(image, [corners], False, colour, width, style)
     (x1, y1), (x2, y2) = piece = max(pairwise(corners.tolist()), key=lambda ends: dist(*ends))
     reach = 1.5 * label_height(image) / max(1, dist(*piece))
     x, y = (x1 + x2) // 2, (y1 + y2) // 2
     tip = round(x + reach * (y2 - y1)), round(y - reach * (x2 - x1))
-    cv2.arrowedLine(image, (x, y), tip, colour, width, style, tipLength=0.4)
+    arrow(image, (x, y), tip, colour, width, style)
     return _highest(corners)
 
 
@@ -83,7 +85,7 @@ def mirror(points: Points) -> Points:
 
 
 def _draw_zones(
-    image: np.ndarray, analytics: Analytics, alarmed: set[str | None], mirrored: bool, style: int
+    image: Canvas, analytics: Analytics, alarmed: set[str | None], mirrored: bool, style: int
 ) -> list[Label]:
     """A zone's label has how many are in it, and the longest stay."""
     labels, outlines, occupied = [], [], list[tuple[np.ndarray, Colour]]()
@@ -97,12 +99,12 @@ def _draw_zones(
         labels.append((text, _highest(corners), colour))
     tint(image, occupied, _TINT)
     for corners, colour in outlines:
-        cv2.polylines(image, [corners], True, colour, line_width(image), style)
+        polylines(image, [corners], True, colour, line_width(image), style)
     return labels
 
 
 def _draw_lines(
-    image: np.ndarray, analytics: Analytics, alarmed: set[str | None], mirrored: bool, style: int
+    image: Canvas, analytics: Analytics, alarmed: set[str | None], mirrored: bool, style: int
 ) -> list[Label]:
     labels = []
     for line, total in zip(analytics.lines, analytics.totals().values(), strict=True):

@@ -8,6 +8,7 @@ from tracker.analytics import Analytics
 from tracker.analytics.drawing import draw_regions
 from tracker.data import Frame, Tracks
 from tracker.video import cv2, shrink
+from tracker.video.canvas import Canvas
 from tracker.video.drawing import Painter
 from tracker.video.shapes import Placement
 
@@ -24,14 +25,17 @@ class Overlay:
 
     def draw(self, frame: Frame, tracks: Tracks, analytics: Analytics | None = None) -> np.ndarray:
         image = shrink(frame.image, self._longest_side) if self._longest_side else frame.image
+        image = cv2.flip(image, 1) if self.mirrored else image
+        self.draw_on(image, frame, tracks, analytics)
+        return image
+
+    def draw_on(self, image: Canvas, frame: Frame, tracks: Tracks, analytics: Analytics | None) -> None:
+        """`image` shows the frame at any size."""
         width = image.shape[1]
-        placement = Placement(width / frame.size[0], width if self.mirrored else None)
-        if self.mirrored:
-            image = cv2.flip(image, 1)
         if analytics:
             draw_regions(image, analytics, self.mirrored)
+        placement = Placement(width / frame.size[0], width if self.mirrored else None)
         self._painter.draw(image, tracks, frame.time, placement)
-        return image
 
 
 def to_jpeg(image: np.ndarray) -> bytes:

@@ -24,7 +24,7 @@ def reading(video: "Video", stage: str, progress: Progress | None) -> Iterator[I
             progress(stage, frame.index + 1, video.frame_count)
         return frame
 
-    with closing(read_ahead(video)) as frames:
+    with closing(read_ahead(video.lazily())) as frames:
         yield map(counted, frames)
 
 

@@ -15,7 +15,7 @@ from tracker.pipeline import Observation, Pipeline, Step
 from tracker.settings import CommandSettings
 from tracker.video.reader import Video
 from tracker.video.window import Window
-from tracker.video.writer import VideoWriter
+from tracker.video.writer import VideoWriter, canvas_for
 
 
 class Writers:
@@ -62,12 +62,14 @@ class Writers:
             self._events.send([event.as_dict() for event in events])
 
     def _show(self, step: Step) -> None:
+        frame, _, tracks, _ = step
         if self._keep_scene:
-            self._keep_scene(step.frame)
-        if not (self._movie or self._window):
-            return
-        image = self._overlay.draw(step.frame, step.tracks, self._analytics)
-        if self._movie:
-            self._movie.write(step.frame._replace(image=image))
+            self._keep_scene(frame)
         if self._window:
+            image = self._overlay.draw(frame, tracks, self._analytics)
             self.window_closed = self._window.show(image) == "q"
+            if self._movie:
+                self._movie.write(frame._replace(image=image))
+        elif self._movie:
+            self._overlay.draw_on(canvas := canvas_for(frame), frame, tracks, self._analytics)
+            self._movie.write(frame._replace(image=canvas))

@@ -30,6 +30,8 @@ if cv2.__version__.startswith("4."):
     with suppress(OSError):  # Only the Linux build with windows has this.
         ctypes.CDLL(f"{cv2.__path__[0]}/qt/plugins/platforms/libqxcb.so")
 
+_TO_FULL_RANGE = [(255 / 219, -16 * 255 / 219), *[(255 / 224, 128 - 128 * 255 / 224)] * 2]  # gain and offset
+
 
 def checked_image(frame: Frame) -> np.ndarray:
     image = frame.image
@@ -44,7 +46,7 @@ def shrink(image: np.ndarray, longest_side: int) -> np.ndarray:
 
 
 def shrink_to_planes(frame: Frame, longest_side: int) -> np.ndarray:
-    """Y, Cr and Cb as (3, H, W), at no more than `longest_side`. A stream's frame is never made BGR."""
+    """Y, Cr and Cb as (3, H, W), at no more than `longest_side`. Decoded planes are never made BGR."""
     decoded = frame.planes()
     if decoded is None:
         image = checked_image(frame)
@@ -54,10 +56,10 @@ def shrink_to_planes(frame: Frame, longest_side: int) -> np.ndarray:
         cv2.split(cv2.cvtColor(_resize(image, size), cv2.COLOR_BGR2YCrCb), list(small))
         return small
     (y, u, v), is_limited = decoded
-    for plane, target in zip((y, v, u), small, strict=True):
-        _resize(plane, size, target)
-    if is_limited:
-        cv2.convertScaleAbs(small[0], small[0], 255 / 219, -16 * 255 / 219)
+    levels = _TO_FULL_RANGE if is_limited else [(1, 0)] * 3
+    for plane, target, (gain, offset) in zip((y, v, u), small, levels, strict=True):
+        fitted = plane if plane.shape == target.shape else _resize(plane, size, target)
+        cv2.addWeighted(fitted, gain, fitted, 0, offset, target)
     return small
 
 

@@ -15,6 +15,7 @@ import numpy as np
 
 from tracker.data import Frame
 from tracker.video import checked_image
+from tracker.video.yuv import BT601, to_bgr
 
 _WIDTH, _HEIGHT = _GRID = 64, 36
 _LONGEST_GAP_SECONDS = 0.3  # In more time than this, a lorry or a pan can replace the whole view.
@@ -73,7 +74,8 @@ def _sample(frame: Frame) -> np.ndarray:
     decoded = frame.planes()
     sources = decoded[0] if decoded else [checked_image(frame)]
     samples = [cv2.resize(source, _GRID, interpolation=cv2.INTER_NEAREST) for source in sources]
-    return cv2.merge(samples) if decoded else cv2.cvtColor(samples[0], cv2.COLOR_BGR2YUV)
+    image = cv2.transform(cv2.merge(samples), to_bgr(BT601, decoded[1])) if decoded else samples[0]
+    return cv2.cvtColor(image, cv2.COLOR_BGR2YUV)
 
 
 def _colours(picture: np.ndarray) -> list[tuple[float, float]]:

@@ -12,8 +12,8 @@ import numpy as np
 
 from tracker.columns import KEYPOINTS, MASKS, POINTS, ROTATED_BOXES, SPEED_KMH
 from tracker.data import Tracks
+from tracker.video.canvas import Canvas, Colour, paste, polylines
 from tracker.video.shapes import (
-    Colour,
     Placement,
     draw_boxes,
     draw_keypoints,
@@ -22,6 +22,7 @@ from tracker.video.shapes import (
     draw_rotated_boxes,
     line_width,
 )
+from tracker.video.yuv import YuvImage
 
 TRAIL_SECONDS = 1.5
 _TRAIL_POINTS = 12
@@ -39,7 +40,7 @@ class Painter:
         self._trails: dict[int, deque[tuple[float, int, int]]] = {}
         self._shape: tuple[int, ...] = ()
 
-    def draw(self, image: np.ndarray, tracks: Tracks, time: float, placement: Placement = _AS_IT_IS) -> None:
+    def draw(self, image: Canvas, tracks: Tracks, time: float, placement: Placement = _AS_IT_IS) -> None:
         """Draw on `image` itself. `time` is the frame's, in seconds."""
         self._forget(image, time)
         if not len(tracks):
@@ -56,7 +57,7 @@ class Painter:
             anchors = draw_boxes(image, tracks.boxes, colours, placement)
         for track, (x, y), colour in zip(tracks.ids.tolist(), anchors.trails, colours, strict=True):
             path = self._extend_trail(track, time, x, y)
-            cv2.polylines(image, [path], False, colour, width, cv2.LINE_AA)
+            polylines(image, [path], False, colour, width)
         if KEYPOINTS in extras:
             draw_keypoints(image, extras[KEYPOINTS], colours, placement)
         # Labels go last, so that no line strikes through one.
@@ -69,7 +70,7 @@ class Painter:
         name = f"{self.class_names[kind]} {identity}" if kind in self.class_names else str(identity)
         return name if isnan(speed_kmh) else f"{name} · {speed_kmh:.0f} km/h"
 
-    def _forget(self, image: np.ndarray, time: float) -> None:
+    def _forget(self, image: Canvas, time: float) -> None:
         if image.shape != self._shape:
             self._shape, self._trails = image.shape, {}
         self._trails = {
@@ -92,24 +93,22 @@ def colour_of(track: int) -> Colour:
     return round(255 * blue), round(255 * green), round(255 * red)
 
 
-def label_height(image: np.ndarray) -> int:
+def label_height(image: Canvas) -> int:
     return _label_height(image.shape)
 
 
-def draw_label(
-    image: np.ndarray, text: str, corner: tuple[int, int], colour: Colour, scale: float = 1
-) -> None:
+def draw_label(image: Canvas, text: str, corner: tuple[int, int], colour: Colour, scale: float = 1) -> None:
     """Text on a coloured plate whose bottom left is `corner`, moved if need be to stay in the frame."""
-    plate = _plate(text[:_LONGEST_LABEL], colour, image.shape[:2], scale)
-    top, left, bottom, right = _bounds(plate, corner, image)
-    image[top:bottom, left:right] = plate
+    plate = _plate_for(image, text, colour, scale)
+    top, left, _, _ = _bounds(plate, corner, image)
+    paste(image, plate, (left, top))
 
 
-def draw_labels(image: np.ndarray, labels: Sequence[tuple[str, tuple[int, int], Colour]]) -> None:
+def draw_labels(image: Canvas, labels: Sequence[tuple[str, tuple[int, int], Colour]]) -> None:
     """A label that would hide an earlier one goes under it, unless there are too many to keep apart."""
     taken: list[tuple[int, int, int, int]] = []
     for text, corner, colour in labels:
-        plate = _plate(text[:_LONGEST_LABEL], colour, image.shape[:2], 1)
+        plate = _plate_for(image, text, colour)
         top, left, bottom, right = _bounds(plate, corner, image)
         for other_top, other_left, other_bottom, other_right in sorted(taken):
             if top < other_bottom and other_top < bottom and left < other_right and other_left < right:
@@ -119,15 +118,20 @@ def draw_labels(image: np.ndarray, labels: Sequence[tuple[str, tuple[int, int], 
         draw_label(image, text, (left, bottom), colour)
 
 
-def _bounds(plate: np.ndarray, corner: tuple[int, int], image: np.ndarray) -> tuple[int, int, int, int]:
+def _bounds(plate: Canvas, corner: tuple[int, int], image: Canvas) -> tuple[int, int, int, int]:
     """Top, left, bottom and right."""
     (height, width, _), (rows, columns) = plate.shape, image.shape[:2]
     top, left = max(0, min(corner[1], rows) - height), max(0, min(corner[0], columns - width))
     return top, left, top + height, left + width
 
 
+def _plate_for(image: Canvas, text: str, colour: Colour, scale: float = 1) -> Canvas:
+    matrix = image.matrix if isinstance(image, YuvImage) else None
+    return _plate(text[:_LONGEST_LABEL], colour, image.shape[:2], scale, matrix)
+
+
 @lru_cache(maxsize=1024)
-def _plate(text: str, colour: Colour, shape: tuple[int, int], scale: float) -> np.ndarray:
+def _plate(text: str, colour: Colour, shape: tuple[int, int], scale: float, matrix: int | None) -> Canvas:
     """Setting type costs far more than copying it, and a track keeps its label."""
     from tracker.video.text import set_text  # Jobs that draw nothing need not load Pillow.
 
@@ -137,7 +141,8 @@ def _plate(text: str, colour: Colour, shape: tuple[int, int], scale: float) -> n
     brightness = np.dot(colour, (0.114, 0.587, 0.299))
     ink = 20 if brightness > 125 else 255
     plate = cv2.merge([cv2.convertScaleAbs(cover, None, (ink - level) / 255, level) for level in colour])
-    return plate[: shape[0], : shape[1]]
+    plate = plate[: shape[0], : shape[1]]
+    return YuvImage.from_image(plate, matrix) if matrix else plate
 
 
 def _label_height(shape: tuple[int, ...]) -> int:

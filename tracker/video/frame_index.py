@@ -81,10 +81,9 @@ class FrameCounter:
         self._origin = self._stood_still = 0.0
         self._failures = self._lost = 0
 
-    def may_continue(self) -> bool:
-        """Note a failed read. Each uses up a packet, so there is hope while packets remain."""
+    def note_failure(self) -> None:
+        """A packet could not be decoded."""
         self._failures += 1
-        return self._failures <= self._frames.between(self._stamp, math.inf)[0]
 
     def advance(self, stamp: float) -> bool:
         """Move on to the frame that the decoder stamped so. False for a straggler counted as lost."""
@@ -116,6 +115,7 @@ class _Packets:
 
     def __init__(self, container: InputContainer) -> None:
         self._stream = container.streams.video[0]
+        self._tick_seconds = [float(stream.time_base or 0) for stream in container.streams]
         self._padding = _LONGEST_PADDING.get(container.format.name, math.inf)
         self._shown, self._decoded, self._damaged, self.positions = (array("q") for _ in range(4))
         self._first_key: int | None = None
@@ -141,17 +141,17 @@ class _Packets:
         return np.sort(self._seconds(self._damaged))
 
     def _seconds(self, ticks: "array[int] | np.ndarray") -> np.ndarray:
-        start, tick_seconds = self._stream.start_time or 0, float(self._stream.time_base or 0)
+        start, tick_seconds = self._stream.start_time or 0, self._tick_seconds[self._stream.index]
         return (np.asarray(ticks, float) - start) * tick_seconds
 
     def _note(self, packet: av.Packet) -> None:
         tick = packet.dts if packet.pts is None else packet.pts
-        start = packet.pos or self._next_byte
+        start, tick_seconds = packet.pos or self._next_byte, self._tick_seconds[packet.stream_index]
         if self._shown and (start - self._next_byte > self._padding or packet.is_corrupt):
             self._damaged.append(self._shown[-1])
         self._next_byte = max(self._next_byte, start + packet.size)
-        if tick is not None and packet.time_base:
-            self.end = max(self.end, (tick + (packet.duration or 0)) * float(packet.time_base))
+        if tick is not None:
+            self.end = max(self.end, (tick + (packet.duration or 0)) * tick_seconds)
         if packet.stream_index != self._stream.index:
             return
         self.positions.append(packet.pos or 0)
@@ -160,7 +160,7 @@ class _Packets:
             return
         if packet.dts is not None:
             self._decoded.append(packet.dts)
-            self.video_end = (packet.dts + 1) * float(packet.time_base or 0)
+            self.video_end = (packet.dts + 1) * tick_seconds
         if packet.is_keyframe and self._first_key is None:
             self._first_key = tick
         if not packet.is_discard:

@@ -201,5 +201,5 @@ def _describe_url(url: str) -> str:
 
 
 def _read_file(path: str) -> Pictures:
-    for frame in open_video(path):
+    for frame in open_video(path).lazily():
         yield Picture(frame.time, None, frame.pixels)

@@ -14,7 +14,7 @@ from tracker.data import Frame
 from tracker.errors import InputError, log
 from tracker.files import StrPath
 from tracker.formats.seqinfo import read_info
-from tracker.video.decoders import Reads, check_size, first_picture, read_with_opencv, read_with_pyav
+from tracker.video.decoders import check_size, first_size, read_file
 from tracker.video.frame_index import DEFAULT_FPS, FrameCounter, FrameIndex, open_container
 from tracker.video.images import Images, read_images, read_pages, stack_length
 
@@ -25,8 +25,6 @@ VIDEO_SUFFIXES = frozenset(
 IMAGE_SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"})
 MIN_FPS, MAX_FPS = 1e-4, 10_000
 _TEXT_CODECS = {"ansi", "bintext", "xbin", "idf"}  # FFmpeg plays a text file as scrolling letters.
-# Broadcasts can turn interlaced at any frame, which OpenCV can be trusted with only from 5.1.
-_RISKY_FORMATS = {"mpeg", "mpegts"} if cv2.__version__ < "5.1" else set()
 
 
 class Video(ABC):
@@ -52,6 +50,10 @@ class Video(ABC):
         self.width, self.height = size
 
     def __iter__(self) -> Iterator[Frame]:
+        return (frame._replace(image=frame.image) for frame in self.lazily())
+
+    def lazily(self) -> Iterator[Frame]:
+        """The frames as they were decoded. Stages that can read those never see a change to `image`."""
         read = 0
         for frame in map(self._fitted, self._read()):
             read += 1
@@ -110,21 +112,16 @@ class VideoFile(Video):
                 codec = stream.codec_context
                 check_size(codec.width, codec.height, self.path)
                 stored_size, aspect = (codec.width, codec.height), float(stream.sample_aspect_ratio or 1)
-                is_av1 = codec.codec.canonical_name == "av1"
-                is_risky = container.format.name in _RISKY_FORMATS
+                self.sound = self.path if container.streams.audio and not self._forced_fps else None
                 self._frame_index = FrameIndex(container)
         except av.FFmpegError as error:
             raise InputError(
                 f"{self.path} is not a video, or its header is damaged or unfinished; check that it plays"
             ) from error
         self.fps, self.frame_count = self._frame_index.fps, self._frame_index.frame_count
-        self.sound = None if self._forced_fps else self.path
-        if (first := first_picture(self.path)) is None:
-            return None
-        size, is_interlaced, self._is_turned = first
+        with open_container(self.path) as container:
+            size = first_size(container)
         self.pixel_aspect = aspect if size == stored_size else 1 / aspect
-        # Many builds of OpenCV lack AV1, and some give garbage for interlaced frames as if all were well.
-        self._suits_opencv = not (is_av1 or is_interlaced or is_risky)
         return size
 
     def _picture_stream(self, container: av.container.InputContainer) -> av.VideoStream:
@@ -136,22 +133,13 @@ class VideoFile(Video):
 
     def _read(self) -> Iterator[Frame]:
         counter = FrameCounter(self._frame_index)
-        if self._suits_opencv:
-            yield from _numbered(read_with_opencv(self.path, self._is_turned), counter)
-        if counter.index < 0:  # OpenCV was not asked, or gave nothing.
-            counter = FrameCounter(self._frame_index)
-            yield from _numbered(read_with_pyav(self.path), counter)
+        with closing(read_file(self.path)) as reads:
+            for read in reads:
+                if read is None:
+                    counter.note_failure()
+                elif counter.advance(read[0]):
+                    yield Frame(counter.index, counter.time, read[1])
         self.frame_count = counter.total()
-
-
-def _numbered(reads: Reads, counter: FrameCounter) -> Iterator[Frame]:
-    with closing(reads):
-        for read in reads:
-            if read is None:
-                if not counter.may_continue():
-                    return
-            elif counter.advance(read[0]):
-                yield Frame(counter.index, counter.time, read[1])
 
 
 class ImageFolder(Video):

@@ -10,9 +10,7 @@ import numpy as np
 
 from tracker.formats.skeleton import COCO_KEYPOINTS, COCO_SKELETON, visible_keypoints
 from tracker.masks import compact_masks
-
-Colour = tuple[int, int, int]
-Point = tuple[int, int]
+from tracker.video.canvas import Canvas, Colour, Point, dot, polylines, tint
 
 _MASK_OPACITY = 0.4
 _FAR = 1 << 15  # Beyond every frame, and well within OpenCV's integers.
@@ -43,31 +41,29 @@ class Anchors(NamedTuple):
     labels: list[Point]
 
 
-def line_width(image: np.ndarray) -> int:
+def line_width(image: Canvas) -> int:
     """At least two pixels, since video stores colour at half size."""
     return max(2, round(min(image.shape[:2]) / 360))
 
 
-def draw_boxes(
-    image: np.ndarray, boxes: np.ndarray, colours: Sequence[Colour], placement: Placement
-) -> Anchors:
+def draw_boxes(image: Canvas, boxes: np.ndarray, colours: Sequence[Colour], placement: Placement) -> Anchors:
     """Thin rectangles, one inside the other: square, and quicker than thick lines."""
     outlines = placement.pixels(boxes.take(_CORNERS[placement.mirror_width is not None], axis=1))
     for nested, colour in zip(outlines[:, None] + _insets(line_width(image)), colours, strict=True):
-        cv2.polylines(image, tuple(nested), True, colour)
+        polylines(image, tuple(nested), True, colour, style=cv2.LINE_8)
     diagonals = outlines[:, ::2].reshape(-1, 4).tolist()
     feet = [((left + right) // 2, bottom) for left, _, right, bottom in diagonals]
     return Anchors(feet, [(left, top) for left, top, _, _ in diagonals])
 
 
 def draw_rotated_boxes(
-    image: np.ndarray, boxes: np.ndarray, colours: Sequence[Colour], placement: Placement
+    image: Canvas, boxes: np.ndarray, colours: Sequence[Colour], placement: Placement
 ) -> Anchors:
     """A label stands on the outline straight above the centre. On a corner it would jump as the box turns."""
     anchors = Anchors([], [])
     for (x, y, width, height, angle), colour in zip(boxes.tolist(), colours, strict=True):
         corners = placement.pixels(cv2.boxPoints(((x, y), (width, height), degrees(angle))))
-        cv2.polylines(image, [corners], True, colour, line_width(image), cv2.LINE_AA)
+        polylines(image, [corners], True, colour, line_width(image))
         rise = min(height / max(abs(cos(angle)), 1e-9), width / max(abs(sin(angle)), 1e-9)) / 2
         centre, above = placement.pixels(np.array([(x, y), (x, y - rise)])).tolist()
         anchors.trails.append(centre)
@@ -76,17 +72,17 @@ def draw_rotated_boxes(
 
 
 def draw_points(
-    image: np.ndarray, points: np.ndarray, colours: Sequence[Colour], placement: Placement
+    image: Canvas, points: np.ndarray, colours: Sequence[Colour], placement: Placement
 ) -> Anchors:
     radius, places = 2 * line_width(image) + 1, placement.pixels(points).tolist()
     for place, colour in zip(places, colours, strict=True):
-        cv2.circle(image, place, radius + 1, _RIM, cv2.FILLED, cv2.LINE_AA)
-        cv2.circle(image, place, radius, colour, cv2.FILLED, cv2.LINE_AA)
+        dot(image, place, radius + 1, _RIM)
+        dot(image, place, radius, colour)
     return Anchors(places, [(x + radius, y - radius) for x, y in places])
 
 
 def draw_keypoints(
-    image: np.ndarray, keypoints: np.ndarray, colours: Sequence[Colour], placement: Placement
+    image: Canvas, keypoints: np.ndarray, colours: Sequence[Colour], placement: Placement
 ) -> None:
     """Those that can be seen. Seventeen are taken for a person's, and joined."""
     width, is_person = line_width(image), keypoints.shape[1] == len(COCO_KEYPOINTS)
@@ -94,12 +90,12 @@ def draw_keypoints(
     for joints, is_seen, colour in zip(places, visible_keypoints(keypoints), colours, strict=True):
         if is_person:
             bones = joints[_BONES[is_seen[_BONES].all(axis=1)]]
-            cv2.polylines(image, list(bones), False, colour, width, cv2.LINE_AA)
+            polylines(image, list(bones), False, colour, width)
         for joint in joints[is_seen].tolist():
-            cv2.circle(image, joint, width, _JOINT, cv2.FILLED, cv2.LINE_AA)
+            dot(image, joint, width, _JOINT)
 
 
-def draw_masks(image: np.ndarray, masks: np.ndarray, colours: Sequence[Colour], placement: Placement) -> None:
+def draw_masks(image: Canvas, masks: np.ndarray, colours: Sequence[Colour], placement: Placement) -> None:
     pieces = [
         (placement.pixels(polygon), colour)
         for mask, colour in zip(compact_masks(masks), colours, strict=True)
@@ -107,20 +103,7 @@ def draw_masks(image: np.ndarray, masks: np.ndarray, colours: Sequence[Colour], 
     ]
     tint(image, pieces, _MASK_OPACITY)
     for corners, colour in pieces:
-        cv2.polylines(image, [corners], True, colour, 1, cv2.LINE_AA)
-
-
-def tint(image: np.ndarray, polygons: Sequence[tuple[np.ndarray, Colour]], opacity: float) -> None:
-    """Colour the inside of each polygon, so that the picture shows through."""
-    if not polygons:
-        return
-    every_corner = np.concatenate([corners for corners, _ in polygons]).clip(0)
-    left, top, width, height = cv2.boundingRect(every_corner)
-    if (patch := image[top : top + height, left : left + width]).size:
-        filled = patch.copy()
-        for corners, colour in polygons:
-            cv2.fillPoly(filled, [corners], colour, offset=(-left, -top))
-        cv2.addWeighted(filled, opacity, patch, 1 - opacity, 0, patch)
+        polylines(image, [corners], True, colour)
 
 
 @cache

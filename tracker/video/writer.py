@@ -10,14 +10,18 @@ from typing import Self
 
 import av
 import cv2
-import numpy as np
 from av.container import OutputContainer
+from av.video.frame import PictureType
+from av.video.reformatter import ColorRange
 
 from tracker.data import Frame
 from tracker.errors import InputError, TrackerError, log
 from tracker.files import StrPath, replacing
+from tracker.video.canvas import Canvas
 from tracker.video.frame_index import READ_ERRORS, open_container
+from tracker.video.picture import LazyPicture
 from tracker.video.threads import CODEC_THREADS, Backlog
+from tracker.video.yuv import BT601, BT709, YuvImage
 
 _CONTAINERS = {".mp4": "mp4", ".m4v": "mp4", ".mov": "mov", ".mkv": "matroska"}
 # A fixed quantiser spares x264 its look at each frame's complexity, which is a third of its quickest time.
@@ -29,8 +33,13 @@ _COMPACT = {"preset": "slower", "crf": "23", "x264-params": "deblock=1"}
 _CAPPED = {"preset": "superfast", "crf": "26"}
 _NO_ROOM = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
 _TICKS_A_SECOND = 90_000
+_TICK = Fraction(1, _TICKS_A_SECOND)
 _SAMPLE_RATE = 48_000
-_BT601, _BT709, _LIMITED_RANGE = 6, 1, 1
+
+
+def canvas_for(frame: Frame) -> Canvas:
+    """What to draw on before writing: the decoded planes if they will do, and else the image."""
+    return (frame.pixels.take_yuv() if isinstance(frame.pixels, LazyPicture) else None) or frame.image
 
 
 class VideoWriter:
@@ -56,7 +65,6 @@ class VideoWriter:
         if max_bit_rate:
             self._options = _CAPPED | {"maxrate": str(max_bit_rate), "bufsize": str(max_bit_rate)}
         self._first_time: float | None = None
-        self._yuv: np.ndarray | None = None
         self._last_tick = -1
         self._interval = max(1, round(_TICKS_A_SECOND / fps))
 
@@ -94,27 +102,23 @@ class VideoWriter:
         rate = Fraction(self.fps).limit_denominator(1001)
         stream = self._file.add_stream("libx264", rate, dict(self._options))
         codec = stream.codec_context
-        stream.time_base = codec.time_base = Fraction(1, _TICKS_A_SECOND)
+        stream.time_base = codec.time_base = _TICK
         codec.pix_fmt, codec.thread_type, codec.thread_count = "yuv420p", "FRAME", CODEC_THREADS
         codec.sample_aspect_ratio = self._pixel_aspect
         codec.gop_size = max(1, round(4 * self.fps))
-        # The matrix is that of OpenCV's conversion; the rest says that colours need no other change.
-        codec.colorspace, codec.color_range = _BT601, _LIMITED_RANGE
-        codec.color_primaries = codec.color_trc = _BT709
+        codec.color_range = ColorRange.MPEG
+        codec.color_primaries = codec.color_trc = BT709  # A player need not change the colours.
         return stream
 
     def _encode(self, frame: Frame) -> None:
         if self._first_time is None:
             self._first_time = frame.time
-            self._height, self._width = frame.image.shape[:2]
-            if self._options is _QUICK and self._width * self._height <= _SMALL_PIXELS:
-                self._stream.codec_context.options |= _SMALL
-            self._stream.codec_context.width = self._width + self._width % 2
-            self._stream.codec_context.height = self._height + self._height % 2
+            self._begin(frame)
         tick = max(self._last_tick + 1, round((frame.time - self._first_time) * _TICKS_A_SECOND))
         if self._last_tick >= 0:
             self._interval = tick - self._last_tick
-        picture = av.VideoFrame.from_numpy_buffer(self._to_yuv(frame.image), "yuv420p")
+        picture = self._to_yuv(frame).frame
+        picture.time_base, picture.pict_type = _TICK, PictureType.NONE  # A decoded frame has its source's.
         picture.pts = self._last_tick = tick
         try:
             self._mux(self._stream.encode(picture))
@@ -122,14 +126,21 @@ class VideoWriter:
         except av.FFmpegError as error:
             raise self._explain(error) from error
 
-    def _to_yuv(self, image: np.ndarray) -> np.ndarray:
-        if image.shape[:2] != (self._height, self._width):
-            image = cv2.resize(image, (self._width, self._height))
-        if self._width % 2 or self._height % 2:  # Colour is stored for pairs of pixels.
-            image = cv2.copyMakeBorder(image, 0, self._height % 2, 0, self._width % 2, cv2.BORDER_REPLICATE)
-        # The encoder copies each picture as it takes it, so one buffer serves them all.
-        self._yuv = cv2.cvtColor(image, cv2.COLOR_BGR2YUV_I420, self._yuv)
-        return self._yuv
+    def _begin(self, frame: Frame) -> None:
+        """The first frame sets the size and the matrix."""
+        codec, (width, height) = self._stream.codec_context, frame.size
+        self._size = frame.size
+        self._matrix = frame.pixels.matrix if isinstance(frame.pixels, YuvImage) else BT601
+        codec.width, codec.height, codec.colorspace = width + width % 2, height + height % 2, self._matrix
+        if self._options is _QUICK and width * height <= _SMALL_PIXELS:
+            codec.options |= _SMALL
+
+    def _to_yuv(self, frame: Frame) -> YuvImage:
+        pixels = frame.pixels
+        if isinstance(pixels, YuvImage) and (pixels.size, pixels.matrix) == (self._size, self._matrix):
+            return pixels
+        image = frame.image if frame.size == self._size else cv2.resize(frame.image, self._size)
+        return YuvImage.from_image(image, self._matrix)
 
     def _mux(self, packets: list[av.Packet]) -> None:
         for packet in packets:

@@ -49,7 +49,7 @@ class MotionDetector(Detector):
         interval = self._interval if time is None or self._time is None else time - self._time
         self._time, interval = time, float(min(max(interval, _SHORTEST_INTERVAL), _LONGEST_INTERVAL))
         picture = shrink_to_planes(frame, _WORKING_SIDE)
-        if picture[0].max() < _BLACK:  # A dropout in the signal, which the model must outlive.
+        if _is_black(picture[0]):  # A dropout in the signal, which the model must outlive.
             return Detections.from_columns()
         picture = self._stabiliser.stabilise(picture, interval)
         self._strict &= self._stabiliser.still_seconds < PROOF_SECONDS
@@ -78,6 +78,11 @@ class MotionDetector(Detector):
         if self._warn:
             self._warn = False
             logging.getLogger("tracker").warning("Nothing is detected while the camera moves: %s.", _CURE)
+
+
+def _is_black(luma: np.ndarray) -> bool:
+    """A few pixels nearly always tell."""
+    return bool(luma[::16, ::16].max() < _BLACK and luma.max() < _BLACK)
 
 
 @cache

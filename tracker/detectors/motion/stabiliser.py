@@ -11,6 +11,7 @@ _SETTLING_PIXELS = 0.04  # At each check. A lasting shift is let through slowly 
 _EDGE_LEVELS, _NOISE_LEVELS, _UNCHANGED_SHARE, _PLAIN_SHARE = 12, 4, 0.6, 0.5
 _FEWEST_POINTS, _SPREAD, _AGREEING_SHARE = 24, 0.15, 0.15
 _DETAIL_LEVELS, _SCATTERED_SHARE, _CLUMPED_SHARE = 0.6, 0.003, 0.1
+_MOST_LANDMARKS = 500  # For more, NumPy hands the GIL over, which is dear among many cameras.
 _BONNET = 0.75  # Below this share of the height, what stays in place may be the car that carries the camera.
 
 
@@ -22,15 +23,19 @@ class _Anchor:
         smooth = cv2.blur(luma, (5, 5))
         lighting = min(1.0, 0.2 + cv2.mean(smooth)[0] / 110)
         self.edges = cv2.morphologyEx(smooth, cv2.MORPH_GRADIENT, np.ones((5, 5))) > _EDGE_LEVELS * lighting
-        self._noise, self._landmarks = _NOISE_LEVELS * lighting, np.flatnonzero(self.edges)[::47]
-        self._levels = luma.take(self._landmarks).astype(np.int16)
+        on_edges = np.flatnonzero(self.edges)[::47]
+        self._noise, self._landmarks = (
+            _NOISE_LEVELS * lighting,
+            on_edges[:: 1 + len(on_edges) // _MOST_LANDMARKS],
+        )
+        self._levels = luma.ravel()[self._landmarks].astype(np.int16)
         coarse = smooth[::8, ::8]
         # Against a plain backdrop every corner is an object's, and a moving camera would do no harm.
         self.is_plain = (abs(coarse - np.median(coarse)) < self._noise).mean() > _PLAIN_SHARE
 
     def matches(self, luma: np.ndarray) -> bool:
         """Whether most edges are as they were, which is far quicker to tell than where corners went."""
-        changes = abs(luma.take(self._landmarks) - self._levels)
+        changes = abs(luma.ravel()[self._landmarks] - self._levels)
         return int(np.count_nonzero(changes <= 1.5 * self._noise)) >= _UNCHANGED_SHARE * len(changes)
 
 
