@@ -37,6 +37,12 @@ class Observation(NamedTuple):
     is_cut: bool = False  # It begins a new shot of an edited video.
 
 
+# Many observations as columns: a record of this type for each, beside one `DetectionTable` by frame index.
+OBSERVED = np.dtype(
+    [("index", "<i8"), ("time", "<f8"), ("detected", "?"), ("camera_motion", "<f8", (2, 3)), ("is_cut", "?")]
+)
+
+
 class Step(NamedTuple):
     """What became of one frame. If the detector skipped it, `detections` is None and `tracks` estimated."""
 
@@ -50,7 +56,7 @@ class OfflineTracks(NamedTuple):
     table: TrackTable
     joins: np.ndarray  # (J, 3) id, last frame before, first frame after
     times: np.ndarray  # by frame index, of lost frames too
-    detections: Sequence[Detections | None]  # likewise
+    detections: Sequence[Detections | None] = ()  # likewise
 
     def play(self, frames: Iterable[Frame]) -> Iterator[tuple[Frame, Tracks]]:
         """Each frame with its tracks, as far as those go."""
@@ -154,7 +160,7 @@ class Pipeline:
         if seen.detections is None:
             tracks = self.tracker.predict(seen.time)
             return self.analytics.locate(tracks) if self.analytics else tracks, []
-        cut_off = self.tracker.finish().ended if self._ends_tracks(seen) else ()
+        cut_off = self.tracker.finish().ended if seen.is_cut and self.tracker.uses_appearance else ()
         try:
             tracks = self.tracker.update(seen.detections, seen.time, seen.camera_motion).end(cut_off)
         except InputError as error:
@@ -173,32 +179,36 @@ class Pipeline:
     def refine(self, observations: Iterable[Observation]) -> OfflineTracks:
         """Track with the whole recording in view. Boxes on skipped and lost frames are interpolated."""
         every = list(observations)
-        turns = [seen for seen in every if seen.detections is not None]
-        if not turns:
+        if all(seen.detections is None for seen in every):
             raise InputError("there is nothing to refine; give the observations of one frame or more")
-        motions = [seen.camera_motion for seen in turns if seen.camera_motion is not None]
-        # To the tracker, the frames that the detector saw are consecutive.
+        refined = self.refine_columns(*as_columns(every))
+        detections = {seen.index: seen.detections for seen in every}
+        return refined._replace(detections=list(map(detections.get, range(len(refined.times)))))
+
+    def refine_columns(self, observed: np.ndarray, found: DetectionTable) -> OfflineTracks:
+        """The same for what `as_columns` gives. The result has no `detections`."""
+        turns = observed[observed["detected"]]
+        indices, motions = turns["index"], turns["camera_motion"]
+        if indices[-1] >= len(indices):  # To the tracker, the frames that the detector saw are consecutive.
+            found = DetectionTable(found.rows.copy(), found.extras)
+            found.frames = indices.searchsorted(found.frames)
         settings = self.tracker.settings
         settings |= {"box_format": "xyxy", "fps": settings["fps"] / self.detect_every}
-        found = detection_table(turns, range(len(turns)))
-        indices, frames = np.array([seen.index for seen in turns]), range(every[-1].index + 1)
         tracks, joins = table_and_joins(
             found,
             offline=True,
-            cuts=[turn for turn, seen in enumerate(turns) if self._ends_tracks(seen)],
-            timestamps=[seen.time for seen in turns],
-            camera_motions=motions or None,
+            cuts=np.flatnonzero(turns["is_cut"] & self.tracker.uses_appearance),
+            timestamps=turns["time"],
+            camera_motions=None if np.isnan(motions).all() else motions,
             **settings,
         )
         if self.detect_every > 1:
             self._pace.note_recording(found, tracks)
         ids, before, after = joins.T
-        detections = {seen.index: seen.detections for seen in turns}
         return OfflineTracks(
             _spread(tracks, indices),
             np.column_stack([ids, indices[before], indices[after]]),
-            np.interp(frames, [seen.index for seen in every], [seen.time for seen in every]),
-            [detections.get(index) for index in frames],
+            np.interp(np.arange(observed["index"][-1] + 1), observed["index"], observed["time"]),
         )
 
     def replay(self, refined: OfflineTracks, frames: Iterable[Frame]) -> Iterator[Step]:
@@ -207,22 +217,22 @@ class Pipeline:
             events = self._count(tracks, frame.time, frame.size)
             yield Step(frame, refined.detections[frame.index], tracks, events)
 
-    def _ends_tracks(self, seen: Observation) -> bool:
-        return seen.is_cut and self.tracker.uses_appearance
-
     def _count(self, tracks: Tracks, time: float, size: tuple[int, int]) -> list[Event]:
         self._time = time
         return self.analytics.update(tracks, time, size) if self.analytics else []
 
 
-def detection_table(observations: Iterable[Observation], frames: Iterable[int]) -> DetectionTable:
-    """The detections of each observation, under its number in `frames`."""
-    found = [
-        Detections.from_columns() if seen.detections is None else seen.detections for seen in observations
+def as_columns(observations: Sequence[Observation]) -> tuple[np.ndarray, DetectionTable]:
+    """(F,) OBSERVED, in which a camera motion that was not measured is NaN, and all the detections."""
+    unmeasured, nothing = np.full((2, 3), np.nan), Detections.from_columns()
+    records = [
+        (index, time, found is not None, unmeasured if motion is None else motion, is_cut)
+        for index, time, _, found, motion, is_cut in observations
     ]
-    numbers = np.repeat(list(frames), list(map(len, found)))
-    joined = Detections.joined(found)
-    return DetectionTable(np.column_stack([numbers, joined.rows]), joined.extras)
+    observed = np.array(records, OBSERVED)
+    parts = [nothing if seen.detections is None else seen.detections for seen in observations]
+    frames, joined = observed["index"].repeat(list(map(len, parts))), Detections.joined(parts)
+    return observed, DetectionTable(np.column_stack([frames, joined.rows]), joined.extras)
 
 
 def _spread(table: TrackTable, indices: np.ndarray) -> TrackTable:

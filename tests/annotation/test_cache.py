@@ -7,12 +7,12 @@ import pytest
 
 from tests.annotation.clips import FIND_BLOCK, write_clip
 from tracker.annotation import annotate
-from tracker.annotation.cache import FRAME, Scan
+from tracker.annotation.cache import Scan
 from tracker.annotation.storage import load_arrays, packed, save_arrays, unpacked
 from tracker.columns import EMBEDDINGS, KEYPOINTS, MASKS, SIGNATURES
-from tracker.data import Detections, DetectionTable
+from tracker.data import DetectionTable
 from tracker.masks import Mask
-from tracker.pipeline import Pipeline
+from tracker.pipeline import OBSERVED, Pipeline
 from tracker.run.job import track_video
 
 EMBEDDER = (
@@ -52,7 +52,7 @@ def test_extras_come_back_without_pickles(tmp_path):
 
 def test_a_damaged_cache_is_read_as_it_was_or_not_at_all(tmp_path, rounds=200):
     found = DetectionTable(np.ones((700, 7)), {KEYPOINTS: np.ones((700, 1, 3))})
-    sound = Scan(np.zeros(2, FRAME), found, {0: "car"}, True, {SIGNATURES: np.ones((700, 1))})
+    sound = Scan(np.zeros(2, OBSERVED), found, {0: "car"}, True, {SIGNATURES: np.ones((700, 1))})
     sound.save(path := tmp_path / "kept.npz")
     whole, chance, one = path.read_bytes(), random.Random(0), np.float64(1).tobytes()
     headers = [place for place in range(len(whole)) if one not in whole[place : place + 15]]
@@ -67,15 +67,13 @@ def test_a_damaged_cache_is_read_as_it_was_or_not_at_all(tmp_path, rounds=200):
 
 @pytest.mark.parametrize("embeds", [False, True])
 def test_the_tracker_is_given_what_run_gives_it_whatever_was_kept(clip, tmp_path, monkeypatch, embeds):
-    given, refine = [], Pipeline.refine
+    given, refine = [], Pipeline.refine_columns
 
-    def noting(pipeline, observations):
-        every = list(observations)
-        found = Detections.joined([seen.detections for seen in every])
-        given.append([found.rows, dict(found.extras), [(seen.time, seen.is_cut) for seen in every]])
-        return refine(pipeline, every)
+    def noting(pipeline, observed, found):
+        given.append([found.rows, dict(found.extras), observed[["time", "is_cut"]].tolist()])
+        return refine(pipeline, observed, found)
 
-    monkeypatch.setattr(Pipeline, "refine", noting)
+    monkeypatch.setattr(Pipeline, "refine_columns", noting)
     monkeypatch.setattr("tracker.pipeline.CutDetector", lambda: lambda frame: frame.index == 12)
     (tmp_path / "mine.py").write_text(EMBEDDER.format(0))
     options = {
@@ -90,7 +88,7 @@ def test_the_tracker_is_given_what_run_gives_it_whatever_was_kept(clip, tmp_path
         np.testing.assert_equal(given[1:], given[:1] * 2)
     given.clear()
     assert passes(clip, tmp_path / "out", detections=options["detections"], appearance=False) == set()
-    assert given[0][1] == {} and not given[0][2][12][1]
+    assert given[0][1] == {}
 
 
 def test_another_embedder_reads_the_video_again_but_detects_nothing(clip, tmp_path):

@@ -126,6 +126,7 @@ def test_damaged_parquet(save, rounds=100):
     assert 0 < count_refusals(read, rounds) < rounds
 
 
+@pytest.mark.filterwarnings("ignore:Reading `.npy`")
 def test_damaged_embeddings(save, rounds=100):
     chance, whole, path = random.Random(0), io.BytesIO(), save(NAMED)
     np.save(whole, np.zeros((2, 4), np.float16))

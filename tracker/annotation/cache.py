@@ -2,7 +2,7 @@
 
 import hashlib
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -12,15 +12,10 @@ from tracker.annotation.storage import DAMAGED, load_arrays, packed, save_arrays
 from tracker.data import Detections, DetectionTable, Frame
 from tracker.detectors import Detector
 from tracker.detectors.replay import Replay
-from tracker.pipeline import Observation, detection_table
+from tracker.pipeline import OBSERVED, Observation, as_columns
 
 FORMAT_VERSION = 3
 CHECKPOINT_SECONDS = 15.0
-
-FRAME = np.dtype(
-    [("index", "<i8"), ("time", "<f8"), ("detected", "?"), ("camera_motion", "<f8", (2, 3)), ("is_cut", "?")]
-)
-_UNMEASURED = np.full((2, 3), np.nan)
 
 
 class Scan(NamedTuple):
@@ -30,7 +25,7 @@ class Scan(NamedTuple):
     the cuts hold only for the choice and the settings that `looks_key` stands for.
     """
 
-    frames: np.ndarray = np.empty(0, FRAME)  # Those that could be read.
+    frames: np.ndarray = np.empty(0, OBSERVED)  # Those that could be read.
     detections: DetectionTable = DetectionTable(np.empty((0, 7)))
     class_names: Mapping[int, str] = {}
     complete: bool = False
@@ -72,12 +67,6 @@ class Scan(NamedTuple):
     def replay(self) -> Replay:
         return Replay(self.detections, self.class_names)
 
-    def observations(self, size: tuple[int, int], camera_motion: bool, cuts: bool) -> Iterator[Observation]:
-        replay = self.replay()
-        for index, seconds, detected, motion, is_cut in self.frames.tolist():
-            found, moved = replay.at(index) if detected else None, detected and camera_motion
-            yield Observation(index, seconds, size, found, motion if moved else None, is_cut and cuts)
-
 
 class Scanner(Detector):
     """Gives what an earlier scan found, goes on with `detector` where that stopped, and keeps it all."""
@@ -113,14 +102,13 @@ class Scanner(Detector):
             save()
             raise
         scan = self._scan(gathered)
-        described = detection_table(gathered, scan.frames["index"]).extras
+        described = as_columns(gathered)[1].extras
         looks = {name: values for name, values in described.items() if name not in scan.detections.extras}
         return scan._replace(complete=True, looks=looks)
 
     def _scan(self, observations: Sequence[Observation]) -> Scan:
-        frames = np.array(list(map(_record, observations)), FRAME)
-        unfiltered = (seen._replace(detections=self._found.get(seen.index)) for seen in observations)
-        return Scan(frames, detection_table(unfiltered, frames["index"]), self.class_names)
+        unfiltered = [seen._replace(detections=self._found.get(seen.index)) for seen in observations]
+        return Scan(*as_columns(unfiltered), self.class_names)
 
 
 def fingerprint(*parts: object, files: Iterable[Path] = ()) -> str:
@@ -130,8 +118,3 @@ def fingerprint(*parts: object, files: Iterable[Path] = ()) -> str:
         with path.open("rb") as file:
             digest.update(hashlib.file_digest(file, "sha256").digest())
     return digest.hexdigest()[:32]
-
-
-def _record(seen: Observation) -> tuple[object, ...]:
-    motion = _UNMEASURED if seen.camera_motion is None else seen.camera_motion
-    return seen.index, seen.time, seen.detections is not None, motion, seen.is_cut

@@ -92,7 +92,7 @@ class Exporter:
         if MERGED.keys() & options.formats:
             keep_for_merging(folder, annotations, has_images=self._is_made("images"))
         if options.review:
-            exported = self._tracks.refined._replace(table=annotations.tracks, detections=())
+            exported = self._tracks.refined._replace(table=annotations.tracks)
             draw = partial(footage.write_review, self._video, exported, annotations.labels, self.doubts)
             self._once("review.mp4", "drawing", draw, (digest(annotations.tracks), annotations.labels))
 

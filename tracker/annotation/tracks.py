@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from math import nan
 from pathlib import Path
 from typing import NamedTuple
 
@@ -67,8 +68,9 @@ class ClipTracker:
         described = DetectionTable(found.rows, {**found.extras, **(scan.looks if by_looks else {})})
         if settings.fps or video.files:
             scan.frames["time"] = scan.frames["index"] / video.fps
-        seen = scan._replace(detections=described).observations(self._size, settings.camera_motion, by_looks)
-        refined = pipeline.refine(seen)
+        if not settings.camera_motion:
+            scan.frames["camera_motion"] = nan
+        refined = pipeline.refine_columns(scan.frames, described)
         lost = max(video.frame_count, len(refined.times)) - len(scan.frames)
         return ClipTracks(
             refined, found, scan.class_names, lost, video_key, self._file, self._shapes or ["box"]
