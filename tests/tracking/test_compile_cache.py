@@ -82,7 +82,7 @@ def test_kernels_import_nothing_that_the_cache_would_miss():
 def test_only_the_compiler_imports_numba():
     files = Path(tracker.__file__).parent.rglob("*.py")
     users = [file.name for file in files if re.search(r"(from|import) (numba|llvmlite)", file.read_text())]
-    assert sorted(users) == ["compiler.py", "pinning.py"]
+    assert sorted(users) == ["compiler.py", "lanes.py", "passes.py", "pinning.py"]
 
 
 def test_eight_threads_work_with_no_writable_folder_and_compile_nothing_midway(install):

@@ -1,4 +1,4 @@
-"""How kernels are compiled and cached. Only this and pinning.py import Numba, and use its private names."""
+"""How kernels are compiled and cached. Only the modules of this folder itself import Numba."""
 
 import hashlib
 import inspect
@@ -19,6 +19,8 @@ from numba.cpython.unsafe import numbers
 from numba.extending import intrinsic
 from numba.np.arrayobj import populate_array
 
+from tracker.kernels.passes import KernelCompiler, callee_type
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 THREADS: int = numba.config.NUMBA_NUM_THREADS
@@ -29,24 +31,29 @@ _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wra
 
 
 def inlined(function: Function) -> Function:
-    """A small function that only kernels call, merged into its callers."""
-    return cast(Function, numba.njit(function, forceinline=True, no_cpython_wrapper=True, **_OPTIONS))
+    """A small function that kernels call, merged into its callers. Python runs it as it is."""
+    return compiled_as(function, function)
 
 
 def subroutine(function: Function) -> Function:
-    """A larger function that only kernels call, compiled once for all its callers."""
-    return cast(Function, numba.njit(function, no_cpython_wrapper=True, **_OPTIONS))
+    """A larger function that kernels call, compiled once for all its callers."""
+    return compiled_as(function, function, forceinline=False)
 
 
 def reordered(function: Function) -> Function:
     """A subroutine whose sums may be taken in any order, which lets them use vector instructions."""
-    options = _OPTIONS | {"fastmath": {"reassoc", "contract"}}
-    return cast(Function, numba.njit(function, no_cpython_wrapper=True, **options))
+    return compiled_as(function, function, forceinline=False, fastmath={"reassoc", "contract"})
+
+
+def compiled_as(function: Any, source: Callable[..., Any], **options: Any) -> Any:
+    """`function`, in whose place kernels call `source`."""
+    function._numba_type_ = callee_type(source, _OPTIONS | {"forceinline": True} | options)
+    return function
 
 
 def kernel(function: Function) -> Function:
     """A function that Python calls. It releases the GIL, and its machine code is kept on disk."""
-    dispatcher = numba.njit(function, nogil=True, **_OPTIONS)
+    dispatcher = numba.njit(function, nogil=True, pipeline_class=KernelCompiler, **_OPTIONS)
     if not numba.config.DISABLE_JIT:
         try:
             dispatcher._cache = _SourceCache(function)
@@ -63,14 +70,6 @@ def bind(function: Function, *examples: object) -> Function:
     if numba.config.DISABLE_JIT:
         return function
     return cast(Any, function).compile(tuple(map(numba.typeof, examples)))
-
-
-def compiled_as(function: Any, source: Callable[..., Any]) -> Any:
-    """`function`, which Python runs as it is, and in whose place kernels inline `source`."""
-    if not numba.config.DISABLE_JIT:
-        function.compiled = inlined(source)  # Numba's type holds only a weak reference.
-        function._numba_type_ = numba.typeof(function.compiled)
-    return function
 
 
 @intrinsic(prefer_literal=True)

@@ -1,17 +1,32 @@
-"""A tuple of many arrays, unpacked for Numba once rather than at every call.
+"""A named tuple of many arrays, unpacked for Numba once rather than at every call.
 
-Unpacking the engine takes as long as tracking a small frame. A kernel takes its pin in its place, and
-calls `unpinned`. As in compiler.py, the caller answers for the types.
+Unpacking the engine takes as long as tracking a small frame. A kernel takes the tuple's pin in its place, and
+reads the same fields from it. As with `bind`, the caller answers for the types.
 """
 
+import hashlib
 from collections.abc import Callable
-from typing import Any
+from typing import Annotated, Any
 
 import numba
 import numpy as np
-from numba.extending import NativeValue, intrinsic, models, register_model, typeof_impl, unbox
+from numba.core import cgutils
+from numba.core.typing.templates import AttributeTemplate
+from numba.extending import (
+    NativeValue,
+    infer_getattr,
+    intrinsic,
+    lower_getattr_generic,
+    models,
+    register_model,
+    typeof_impl,
+    unbox,
+)
 
 from tracker.kernels.compiler import bind, kernel
+
+# For a field whose rows always have the example's shape, which is then compiled in.
+FixedRows = Annotated[np.ndarray, "fixed rows"]
 
 _WORDS = 512  # An array takes 5, and 2 for each dimension.
 
@@ -27,7 +42,7 @@ def pinner(example: tuple[Any, ...]) -> Callable[[Any], Pin]:
     """A function that pins any tuple of the example's types."""
     if numba.config.DISABLE_JIT:
         return lambda value: value
-    pin_type, store = _PinType(numba.typeof(example)), bind(_store, example, np.empty(_WORDS, np.uint64))
+    pin_type, store = _PinType(example), bind(_store, example, np.empty(_WORDS, np.uint64))
 
     def pin(value: Any) -> Pin:
         memory = np.empty(_WORDS, np.uint64)
@@ -39,9 +54,17 @@ def pinner(example: tuple[Any, ...]) -> Callable[[Any], Pin]:
 
 
 class _PinType(numba.types.Type):
-    def __init__(self, tuple_type: Any) -> None:
-        self.tuple_type = tuple_type
-        super().__init__(f"Pin({tuple_type})")
+    def __init__(self, example: Any) -> None:
+        self.whole = numba.typeof(example)
+        self.fields, self.row_layouts = dict(zip(example._fields, self.whole, strict=True)), {}
+        for name, value in example._asdict().items():
+            if isinstance(value, tuple):
+                self.fields[name] = _PinType(value)
+            elif type(example).__annotations__[name] is FixedRows:
+                self.row_layouts[name] = value.shape[1:], value.strides
+        # Spelt out, the name would add pages to that of every function that takes the pin.
+        digest = hashlib.sha256(repr((self.fields, self.row_layouts)).encode()).hexdigest()
+        super().__init__(f"Pin({type(example).__name__} {digest[:16]})")
 
 
 register_model(_PinType)(models.OpaqueModel)
@@ -69,13 +92,26 @@ def _store(value: Any, memory: np.ndarray) -> int:
     return _write(value, memory.ctypes.data)
 
 
-@intrinsic
-def _read(_: Any, pin: Any) -> Any:
-    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        layout = context.get_value_type(pin.tuple_type)
-        return builder.load(builder.bitcast(arguments[0], layout.as_pointer()))
+@infer_getattr
+class _Fields(AttributeTemplate):
+    key = _PinType
 
-    return pin.tuple_type(pin), generate
+    def generic_resolve(self, pin: _PinType, name: str) -> Any:
+        return pin.fields.get(name)
 
 
-unpinned: Callable[[Pin], Any] = (lambda value: value) if numba.config.DISABLE_JIT else _read
+@lower_getattr_generic(_PinType)
+def _field(context: Any, builder: Any, pin: _PinType, address: Any, name: str) -> Any:
+    whole = builder.bitcast(address, context.get_value_type(pin.whole).as_pointer())
+    field = cgutils.gep_inbounds(builder, whole, 0, pin.whole.fields.index(name))
+    if isinstance(pin.fields[name], _PinType):
+        return builder.bitcast(field, address.type)
+    value = builder.load(field)
+    value.set_metadata("invariant.load", builder.module.add_metadata([]))
+    if name not in pin.row_layouts:
+        return value
+    array = context.make_array(pin.fields[name])(context, builder, value)
+    row, strides = ([cgutils.intp_t(number) for number in part] for part in pin.row_layouts[name])
+    array.shape = cgutils.pack_array(builder, [builder.extract_value(array.shape, 0), *row])
+    array.strides = cgutils.pack_array(builder, strides)
+    return array._getvalue()

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from copy import deepcopy
 from functools import cache
 from pathlib import Path
-from typing import IO, Any, Unpack
+from typing import IO, Any, Unpack, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -238,7 +238,7 @@ class Tracker:
 
     def _use(self, engine: Engine) -> None:
         """Take an engine that may be of another type, and set what follows from that."""
-        self._engine, self._report = check_preset(engine), engine.report.base
+        self._engine, self._report = check_preset(engine), cast(bytearray, engine.report.base)
         self._pin = pinned(engine)
         self._step, self._report_predictions = _compiled(engine.shape, bool(engine.poses))
         self._as_tracks = Tracks if engine.shape == UPRIGHT else self._shaped_tracks

@@ -8,6 +8,7 @@ import numpy as np
 
 from tracker.kernels.compiler import inlined
 from tracker.kernels.engine.state import HEIGHT, WIDTH, Record, X, Y
+from tracker.kernels.geometry.arithmetic import positive, smaller
 from tracker.kernels.geometry.overlap import Box
 
 SIZE_SECONDS = 0.8  # the memory of the whole object's size
@@ -68,6 +69,6 @@ def completed(box: Box, expected: Box, occluded: tuple[float, float]) -> Box:
 
 @inlined
 def _stretched(start: float, end: float, to_start: float, to_end: float, share: float) -> tuple[float, float]:
-    missing = max(to_end - to_start - (end - start), 0.0)
-    before = min(max(start - to_start, 0.0), missing)
+    missing = positive(to_end - to_start - (end - start))
+    before = smaller(positive(start - to_start), missing)
     return start - share * before, end + share * (missing - before)

@@ -144,7 +144,7 @@ def _clearness(engine: Engine, column: int) -> float:
     for candidate in range(find_near(engine.nearby, box)):
         other = engine.nearby.found[candidate]
         if other != column:
-            shared, own, _ = areas_of(engine, engine.rotation, column, other)
+            shared, own, _ = areas_of(engine, column, other)
             covered = shared / own if shared > 0 else 0.0
             clear *= 1 - COVER_COST * covered * engine.detections[other].confidence
     return clear

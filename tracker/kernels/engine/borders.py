@@ -7,6 +7,7 @@ import numpy as np
 
 from tracker.kernels.compiler import inlined
 from tracker.kernels.engine.state import NO_BORDER, Record, X, Y
+from tracker.kernels.geometry.arithmetic import larger, smaller
 from tracker.kernels.geometry.overlap import Box
 
 Sides = tuple[float, float]  # for x and y: -1 if the low side is cut, 1 if the high one, 0 if neither or both
@@ -43,21 +44,26 @@ def _learn_border(border: Record, hull: float, is_pinned: bool, size: float) -> 
 
 @inlined
 def is_cut(borders: np.ndarray, box: Box) -> bool:
-    return cut_sides(borders, box, box) != (0.0, 0.0)
+    (left, right), (top, bottom) = _touched(borders, box, box, X), _touched(borders, box, box, Y)
+    return (left ^ right) | (top ^ bottom)
 
 
 @inlined
 def cut_sides(borders: np.ndarray, last: Box, predicted: Box) -> Sides:
     """Where a track's last box touched a border, or its predicted one does."""
-    return _cut_side(borders, last, predicted, X), _cut_side(borders, last, predicted, Y)
+    (left, right), (top, bottom) = (
+        _touched(borders, last, predicted, X),
+        _touched(borders, last, predicted, Y),
+    )
+    return 1.0 * right - 1.0 * left, 1.0 * bottom - 1.0 * top
 
 
 @inlined
-def _cut_side(borders: np.ndarray, last: Box, predicted: Box, axis: int) -> float:
+def _touched(borders: np.ndarray, last: Box, predicted: Box, axis: int) -> tuple[bool, bool]:
+    """The low border and the high one."""
     near = NEAR_SIDES * (last[axis + 2] - last[axis])
-    low = min(last[axis], predicted[axis]) - near < borders[axis].position
-    high = -max(last[axis + 2], predicted[axis + 2]) - near < borders[axis + 2].position
-    return 1.0 * high - 1.0 * low
+    low, high = smaller(last[axis], predicted[axis]), larger(last[axis + 2], predicted[axis + 2])
+    return low - near < borders[axis].position, -high - near < borders[axis + 2].position
 
 
 @inlined

@@ -6,7 +6,7 @@ from tracker.kernels.assignment.sparse import UNMATCHED
 from tracker.kernels.compiler import inlined
 from tracker.kernels.engine.kalman import weakness_factor
 from tracker.kernels.engine.lifecycle import is_parked, is_steady
-from tracker.kernels.engine.state import ANGLE, BREADTH, LENGTH, Engine, Poses, Rotation, X, Y
+from tracker.kernels.engine.state import ANGLE, BREADTH, LENGTH, Engine, X, Y
 
 MIN_INLIERS = 3  # Fewer tracks that shift alike may just be walking together.
 MAX_INLIERS = 48  # More add time and no accuracy.
@@ -30,20 +30,20 @@ def apply_camera_motion(engine: Engine) -> None:
         for axis in (X, Y):
             axes[axis + 2].position *= zoom
             amodal[axis].side *= zoom
-        _roll(engine.rotation, engine.poses, slot, camera, zoom)
+        _roll(engine, slot, camera, zoom)
 
 
 @inlined
-def _roll(rotation: Rotation | None, poses: Poses | None, slot: int, camera: np.ndarray, zoom: float) -> None:
+def _roll(engine: Engine, slot: int, camera: np.ndarray, zoom: float) -> None:
     """A rotated box and keypoints can follow a turn."""
-    if rotation is not None:
-        axes = rotation.filters[slot]
+    if engine.rotation is not None:
+        axes = engine.rotation.filters[slot]
         axes[LENGTH].position *= zoom
         axes[BREADTH].position *= zoom
         axes[ANGLE].position += np.arctan2(camera[1, 0] - camera[0, 1], camera[0, 0] + camera[1, 1])
-    if poses is not None:
-        for joint in range(poses.remembered.shape[1]):
-            point = poses.remembered[slot, joint]
+    if engine.poses is not None:
+        for joint in range(engine.poses.remembered.shape[1]):
+            point = engine.poses.remembered[slot, joint]
             point.x, point.y = _mapped(camera, point.x, point.y, 0.0)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from tracker.kernels.compiler import inlined
 from tracker.kernels.engine.state import Record
+from tracker.kernels.geometry.arithmetic import larger
 from tracker.kernels.geometry.overlap import Box
 
 Changes = tuple[float, float, float, float, float, float]  # left, top, right, bottom, width, height
@@ -20,7 +21,7 @@ FEWEST_SAMPLES, MOST_SAMPLES = 40.0, 1000.0  # that the mean change is taken ove
 def changes_between(a: Box, b: Box) -> Changes:
     """Each as a share of the larger box's side."""
     widths, heights = (a[2] - a[0], b[2] - b[0]), (a[3] - a[1], b[3] - b[1])
-    per_x, per_y = 1 / max(widths), 1 / max(heights)
+    per_x, per_y = 1 / larger(widths[0], widths[1]), 1 / larger(heights[0], heights[1])
     return (
         abs(a[0] - b[0]) * per_x,
         abs(a[1] - b[1]) * per_y,

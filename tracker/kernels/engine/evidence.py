@@ -33,7 +33,7 @@ def evidence_in_box(engine: Engine, column: int) -> float:
         other = engine.nearby.found[candidate]
         if other == column or not _outranks(engine, other, column):
             continue
-        shared, own_area, other_area = areas_of(engine, engine.rotation, column, other)
+        shared, own_area, other_area = areas_of(engine, column, other)
         overlap = iou_of_areas(shared, own_area, other_area) / DUPLICATE_OVERLAP
         alike = engine.detections[other].label == detection.label
         if overlap > 1 and (alike or not settings.separate_classes):

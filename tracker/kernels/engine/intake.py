@@ -16,29 +16,29 @@ NEEDS_ROOM, NEEDS_EDGES, PILE, BAD_SHAPE, BAD_TIME, BAD_SCORE, BAD_CLASS, BAD_FO
 
 MAX_SECONDS = 1e12
 MAX_NEIGHBOURS = 2**25  # pairs of boxes in one frame that lie on or beside each other
-PILE_SAMPLES = 4096
+PILE_SAMPLES = 256
 
 
 @inlined
 def has_columns(engine: Engine, columns: int) -> bool:
     """Whether rows so wide are a shape, then maybe a score, a class and the keypoints."""
-    after_shape = columns - shape_columns(engine.rotation, engine.points)
-    return 0 <= after_shape <= 2 or after_shape == 2 + pose_columns(engine.poses)
+    after_shape = columns - shape_columns(engine)
+    return 0 <= after_shape <= 2 or after_shape == 2 + pose_columns(engine)
 
 
 @inlined
 def take_detections(engine: Engine, rows: np.ndarray) -> tuple[int, int, Sums]:
     """Rows to the engine's `detections` and `boxes`. Returns a refusal or 0, and what `accept` needs."""
     settings, scene, detections, boxes = engine.settings[0], engine.scene[0], engine.detections, engine.boxes
-    size = shape_columns(engine.rotation, engine.points)
+    size = shape_columns(engine)
     count = invalid = inverted = 0
     sums = scene.score_squares, scene.score_cubes
     box_format, min_score, lowest = settings.box_format, settings.min_score, lowest_level(settings)
     for row in range(len(rows)):
-        box, is_proper = take_shape(engine.rotation, engine.points, rows, row, box_format)
+        box, is_proper = take_shape(engine, rows, row, box_format)
         score = rows[row, size] if rows.shape[1] > size else 1.0
         label = rows[row, size + 1] if rows.shape[1] > size + 1 else 0.0
-        take_pose(engine.poses, rows, row, size + 2)
+        take_pose(engine, rows, row, size + 2)
         if not (is_proper & (score >= 0) & (score <= MAX_SCORE) & _is_whole(label)):
             scene.culprit = row
             if score < 0 or score > MAX_SCORE:

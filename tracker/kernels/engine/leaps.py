@@ -88,7 +88,7 @@ def _link_leaps(engine: Engine, slot: int, edges: int, vectors: np.ndarray) -> i
         column = engine.nearby.found[candidate]
         if _is_free(engine, column):
             looks = settings.leap_look_weight * likeness(engine, slot, column, vectors)
-            looks += settings.leap_pose_weight * pose_likeness(engine, engine.poses, slot, column)
+            looks += settings.leap_pose_weight * pose_likeness(engine, slot, column)
             affinity = _affinity(engine, track, expected, reach, column, looks) - settings.rival_cost * rival
             edges = add_edge(engine.graph, edges, column, affinity, LEAP)
     return edges

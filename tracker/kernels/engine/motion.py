@@ -7,7 +7,6 @@ from tracker.kernels.engine.kalman import centre_and_size, predict, start, updat
 from tracker.kernels.engine.noise_model import learn_noise, set_variances
 from tracker.kernels.engine.points import (
     learn_motion,
-    measure_first_lengths,
     predict_point,
     start_point,
     update_point,
@@ -23,99 +22,86 @@ from tracker.kernels.engine.rotation import (
     start_form,
     update_form,
 )
-from tracker.kernels.engine.state import Engine, Rotation
+from tracker.kernels.engine.state import Engine
 from tracker.kernels.geometry.overlap import Box, box_at
 from tracker.kernels.geometry.rotated import hull
 
 
 @inlined
-def set_noise(engine: Engine, rotation: Rotation | None) -> None:
+def set_noise(engine: Engine) -> None:
     set_variances(engine.settings[0], engine.noise_models)
-    if rotation is not None:
-        set_form_variances(engine.settings[0], rotation.noise_models)
+    if engine.rotation is not None:
+        set_form_variances(engine.settings[0], engine.rotation.noise_models)
 
 
 @inlined
-def find_first_scale(engine: Engine, points: np.ndarray | None) -> None:
-    if points is not None:
-        measure_first_lengths(engine, points[0])
-
-
-@inlined
-def learn_from_frame(engine: Engine, rotation: Rotation | None, points: np.ndarray | None) -> None:
+def learn_from_frame(engine: Engine) -> None:
     settings, scene = engine.settings[0], engine.scene[0]
-    if points is not None:
-        learn_motion(engine, points[0])
+    if engine.points is not None:
+        learn_motion(engine, engine.points[0])
     else:
         learn_noise(settings, scene, engine.noise_models)
-    if rotation is not None:
-        learn_form_noise(settings, scene, rotation.noise_models)
+    if engine.rotation is not None:
+        learn_form_noise(settings, scene, engine.rotation.noise_models)
 
 
 @inlined
-def start_filters(
-    engine: Engine, points: np.ndarray | None, axes: np.ndarray, box: Box, confidence: float
-) -> None:
-    if points is not None:
+def start_filters(engine: Engine, axes: np.ndarray, box: Box, confidence: float) -> None:
+    if engine.points is not None:
         x, y, _, _ = centre_and_size(box)
-        start_point(engine.settings[0], points[0], axes, x, y, confidence)
+        start_point(engine.settings[0], engine.points[0], axes, x, y, confidence)
     else:
         start(engine.settings[0], axes, box, confidence)
 
 
 @inlined
 def predict_filters(
-    engine: Engine,
-    points: np.ndarray | None,
-    axes: np.ndarray,
-    predicted: np.ndarray,
-    seconds: float,
-    lost: bool,
+    engine: Engine, axes: np.ndarray, predicted: np.ndarray, seconds: float, lost: bool
 ) -> None:
-    if points is not None:
-        predict_point(engine.settings[0], points[0], axes, predicted, seconds)
+    if engine.points is not None:
+        predict_point(engine.settings[0], engine.points[0], axes, predicted, seconds)
     else:
         predict(engine.settings[0], engine.noise_models, axes, predicted, seconds, lost)
 
 
 @inlined
 def update_filters(
-    engine: Engine,
-    points: np.ndarray | None,
-    predicted: np.ndarray,
-    axes: np.ndarray,
-    box: Box,
-    confidence: float,
+    engine: Engine, predicted: np.ndarray, axes: np.ndarray, box: Box, confidence: float
 ) -> None:
-    if points is not None:
+    if engine.points is not None:
         x, y, _, _ = centre_and_size(box)
-        update_point(engine.settings[0], points[0], predicted, axes, x, y, confidence)
+        update_point(engine.settings[0], engine.points[0], predicted, axes, x, y, confidence)
     else:
         update(engine.settings[0], engine.noise_models, predicted, axes, box, confidence)
 
 
 @inlined
-def start_rotation(engine: Engine, rotation: Rotation | None, slot: int, column: int) -> None:
-    if rotation is not None:
+def start_rotation(engine: Engine, slot: int, column: int) -> None:
+    if engine.rotation is not None:
         track, detection = engine.tracks[slot], engine.detections[column]
-        form, axes = form_at(rotation.detected, detection.row), rotation.filters[slot]
-        start_form(engine.settings[0], rotation.noise_models, axes, form, detection.confidence)
+        form, axes = form_at(engine.rotation.detected, detection.row), engine.rotation.filters[slot]
+        start_form(engine.settings[0], engine.rotation.noise_models, axes, form, detection.confidence)
         first_box = hull(placed(form, box_at(engine.boxes, column)))
         track.first_x1, track.first_y1, track.first_x2, track.first_y2 = first_box
 
 
 @inlined
-def predict_rotation(rotation: Rotation | None, slot: int, seconds: float) -> None:
-    if rotation is not None:
-        predict_form(rotation.noise_models, rotation.filters[slot], rotation.predictions[slot], seconds)
+def predict_rotation(engine: Engine, slot: int, seconds: float) -> None:
+    if engine.rotation is not None:
+        predict_form(
+            engine.rotation.noise_models,
+            engine.rotation.filters[slot],
+            engine.rotation.predictions[slot],
+            seconds,
+        )
 
 
 @inlined
-def update_rotation(
-    engine: Engine, rotation: Rotation | None, slot: int, column: int, is_sample: bool
-) -> None:
-    if rotation is not None:
+def update_rotation(engine: Engine, slot: int, column: int, is_sample: bool) -> None:
+    if engine.rotation is not None:
         settings, detection = engine.settings[0], engine.detections[column]
-        predicted, axes = rotation.predictions[slot], rotation.filters[slot]
-        form = restated(form_at(rotation.detected, detection.row), form_of(predicted))
-        update_form(settings, rotation.noise_models, predicted, axes, form, detection.confidence, is_sample)
+        predicted, axes = engine.rotation.predictions[slot], engine.rotation.filters[slot]
+        form = restated(form_at(engine.rotation.detected, detection.row), form_of(predicted))
+        update_form(
+            settings, engine.rotation.noise_models, predicted, axes, form, detection.confidence, is_sample
+        )

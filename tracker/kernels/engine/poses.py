@@ -7,7 +7,7 @@ import numpy as np
 
 from tracker.kernels.compiler import inlined
 from tracker.kernels.engine.kalman import centre_and_size
-from tracker.kernels.engine.state import Engine, Poses, X, Y
+from tracker.kernels.engine.state import Engine, X, Y
 from tracker.kernels.geometry.overlap import box_at
 from tracker.limits import MAX_COORDINATE
 
@@ -15,12 +15,12 @@ FADING = 0.85  # of a hidden keypoint's confidence, with each sighting
 
 
 @inlined
-def take_pose(poses: Poses | None, rows: np.ndarray, row: int, first: int) -> None:
+def take_pose(engine: Engine, rows: np.ndarray, row: int, first: int) -> None:
     """Read x, y and confidence from column `first` on. A keypoint that is absent or not finite is hidden."""
-    if poses is None:
+    if engine.poses is None:
         return
-    for joint in range(poses.detected.shape[1]):
-        point, column = poses.detected[row, joint], first + 3 * joint
+    for joint in range(engine.poses.detected.shape[1]):
+        point, column = engine.poses.detected[row, joint], first + 3 * joint
         point.x = point.y = point.confidence = 0.0
         if column < rows.shape[1]:
             x, y, confidence = rows[row, column], rows[row, column + 1], rows[row, column + 2]
@@ -29,27 +29,27 @@ def take_pose(poses: Poses | None, rows: np.ndarray, row: int, first: int) -> No
 
 
 @inlined
-def remember_pose(engine: Engine, poses: Poses | None, slot: int, column: int) -> None:
+def remember_pose(engine: Engine, slot: int, column: int) -> None:
     """Before the sighting is noted. A hidden keypoint stays where it was, and counts less."""
-    if poses is None:
+    if engine.poses is None:
         return
     centre, row = centre_and_size(box_at(engine.boxes, column)), engine.detections[column].row
-    for joint in range(poses.detected.shape[1]):
-        kept, seen = poses.remembered[slot, joint], poses.detected[row, joint]
+    for joint in range(engine.poses.detected.shape[1]):
+        kept, seen = engine.poses.remembered[slot, joint], engine.poses.detected[row, joint]
         kept.confidence *= FADING if engine.tracks[slot].hits else 0.0
         if seen.confidence >= kept.confidence:
             kept.x, kept.y, kept.confidence = seen.x - centre[X], seen.y - centre[Y], seen.confidence
 
 
 @inlined
-def pose_likeness(engine: Engine, poses: Poses | None, slot: int, column: int) -> float:
+def pose_likeness(engine: Engine, slot: int, column: int) -> float:
     """From 0 to 1, by the keypoints that both have. Their moves are measured against their spread."""
-    if poses is None:
+    if engine.poses is None:
         return 0.0
     centre, row = centre_and_size(box_at(engine.boxes, column)), engine.detections[column].row
     weights = moves = spread = 0.0
-    for joint in range(poses.detected.shape[1]):
-        kept, seen = poses.remembered[slot, joint], poses.detected[row, joint]
+    for joint in range(engine.poses.detected.shape[1]):
+        kept, seen = engine.poses.remembered[slot, joint], engine.poses.detected[row, joint]
         x, y, weight = seen.x - centre[X], seen.y - centre[Y], kept.confidence * seen.confidence
         weights += weight
         moves += weight * ((x - kept.x) ** 2 + (y - kept.y) ** 2)

@@ -4,9 +4,8 @@ import numpy as np
 
 from tracker.columns import TRACK_COUNT
 from tracker.kernels.compiler import inlined, kernel
-from tracker.kernels.engine.state import Engine, Rotation, record
+from tracker.kernels.engine.state import Engine, record
 from tracker.kernels.engine.step import NEXT_FRAME, step, time_of_frame
-from tracker.kernels.pinning import Pin, unpinned
 
 # Where the loop stands, so that it can go on after the engine has been given more room.
 CURSOR = record("", "frame last_frame row end_row written camera_frame")
@@ -19,7 +18,7 @@ CLAIM = record("confidence clearness pan_x pan_y", "serial id")
 
 @kernel
 def run_frames(
-    pin: Pin,
+    engine: Engine,
     progress: np.ndarray,
     rows: np.ndarray,
     times: np.ndarray,
@@ -33,7 +32,6 @@ def run_frames(
     `times` (F,) and `cameras` (F, 2, 3) are looked up by frame. `vectors` (V, W) go with the last V rows.
     All three, `out` and `claims` may be empty.
     """
-    engine: Engine = unpinned(pin)
     cursor, scene, skipped = progress[0], engine.scene[0], len(rows) - len(vectors)
     while cursor.frame <= cursor.last_frame:
         frame, end = cursor.frame, cursor.row
@@ -45,7 +43,7 @@ def run_frames(
             for cell in range(6):
                 engine.camera[cell // 3, cell % 3] = cameras[frame, cell // 3, cell % 3]
         outcome = step(
-            pin,
+            engine,
             rows[cursor.row : end, 1:],
             times[frame] if len(times) else NEXT_FRAME,
             vectors[cursor.row - skipped : end - skipped],
@@ -53,7 +51,7 @@ def run_frames(
         if outcome < 0:
             return outcome
         if len(out):
-            _copy_rotated(engine.rotation, engine.report, out[cursor.written :])
+            _copy_rotated(engine, out[cursor.written :])
             cursor.written += _copy_report(engine.report, frame, out[cursor.written :])
         if len(claims):
             _copy_claims(engine, claims[cursor.row : end])
@@ -77,11 +75,11 @@ def _copy_report(report: np.ndarray, frame: int, out: np.ndarray) -> int:
 
 
 @inlined
-def _copy_rotated(rotation: Rotation | None, report: np.ndarray, out: np.ndarray) -> None:
-    if rotation is not None:
-        for place in range(int(report[0, TRACK_COUNT])):
+def _copy_rotated(engine: Engine, out: np.ndarray) -> None:
+    if engine.rotation is not None:
+        for place in range(int(engine.report[0, TRACK_COUNT])):
             for column in range(5):
-                out[place, TRACK_COLUMNS + column] = rotation.shown[place, column]
+                out[place, TRACK_COLUMNS + column] = engine.rotation.shown[place, column]
 
 
 @inlined

@@ -1,7 +1,6 @@
 """How each shape is read, compared and reported. The engine works on an upright box that stands for it.
 
-These functions, and those of motion.py and poses.py, take the engine's `rotation`, `points` or `poses` as an
-argument of its own. Where that is None, Numba drops the branch uncompiled, so one shape costs others nothing.
+Only the branch of the engine's own shape is compiled, so one shape costs the others nothing.
 """
 
 import numpy as np
@@ -11,7 +10,7 @@ from tracker.kernels.compiler import inlined
 from tracker.kernels.engine.cues import Changes, changes_between
 from tracker.kernels.engine.kalman import centre_and_size, square
 from tracker.kernels.engine.rotation import form_at, form_of, placed, restated, show_rotated, shown_form
-from tracker.kernels.engine.state import ANGLE, BREADTH, LENGTH, Engine, Poses, Rotation, X, Y
+from tracker.kernels.engine.state import ANGLE, BREADTH, LENGTH, Engine, X, Y
 from tracker.kernels.geometry.overlap import Box, area, box_at, box_iou, intersection, to_corners
 from tracker.kernels.geometry.rotated import (
     Rotated,
@@ -27,26 +26,28 @@ NO_PADDING = (0.0, 0.0)
 
 
 @inlined
-def shape_columns(rotation: Rotation | None, points: np.ndarray | None) -> int:
-    return 5 if rotation is not None else 2 if points is not None else 4
+def shape_columns(engine: Engine) -> int:
+    return 5 if engine.rotation is not None else 2 if engine.points is not None else 4
 
 
 @inlined
-def pose_columns(poses: Poses | None) -> int:
-    return 0 if poses is None else 3 * poses.detected.shape[1]
+def pose_columns(engine: Engine) -> int:
+    return 0 if engine.poses is None else 3 * engine.poses.detected.shape[1]
 
 
 @inlined
-def take_shape(
-    rotation: Rotation | None, points: np.ndarray | None, rows: np.ndarray, row: int, box_format: int
-) -> tuple[Box, bool]:
+def take_shape(engine: Engine, rows: np.ndarray, row: int, box_format: int) -> tuple[Box, bool]:
     """The box that stands for a row, and False if that is flat, inverted, NaN or astronomical."""
-    if points is not None:
+    if engine.points is not None:
         x, y = rows[row, X], rows[row, Y]
         return (x, y, x, y), (abs(x) < MAX_COORDINATE) & (abs(y) < MAX_COORDINATE)
-    if rotation is not None:
+    if engine.rotation is not None:
         length, breadth, angle = form = rows[row, 2], rows[row, 3], rows[row, 4]
-        rotation.detected[row, LENGTH], rotation.detected[row, BREADTH], rotation.detected[row, ANGLE] = form
+        (
+            engine.rotation.detected[row, LENGTH],
+            engine.rotation.detected[row, BREADTH],
+            engine.rotation.detected[row, ANGLE],
+        ) = form
         box = square(rows[row, X], rows[row, Y], max(length, breadth, 0.0))
         has_form = (length > MIN_SIDE) & (breadth > MIN_SIDE) & (abs(angle) < MAX_COORDINATE)
         return box, has_form & _is_proper(box)
@@ -66,25 +67,19 @@ def _is_proper(box: Box) -> bool:
 
 @inlined
 def compare(
-    engine: Engine,
-    rotation: Rotation | None,
-    slot: int,
-    own: Box,
-    column: int,
-    box: Box,
-    padding: tuple[float, float],
+    engine: Engine, slot: int, own: Box, column: int, box: Box, padding: tuple[float, float]
 ) -> tuple[float, Changes, float]:
     """A track's box beside a detection's: their IoU when padded, their changes, and the turn in deviations.
 
     The changes of a rotated box are along and across the track's.
     """
-    if rotation is None:
+    if engine.rotation is None:
         return box_iou(padded(own, padding), padded(box, padding)), changes_between(own, box), 0.0
-    predicted = rotation.predictions[slot]
-    form = restated(form_at(rotation.detected, engine.detections[column].row), form_of(predicted))
+    predicted = engine.rotation.predictions[slot]
+    form = restated(form_at(engine.rotation.detected, engine.detections[column].row), form_of(predicted))
     expected, found = placed(form_of(predicted), own), placed(form, box)
     margin = (padding[X] + padding[Y]) / 2
-    variance = predicted[ANGLE].variance + rotation.noise_models[ANGLE].measurement_noise
+    variance = predicted[ANGLE].variance + engine.rotation.noise_models[ANGLE].measurement_noise
     return (
         rotated_iou(_widened(expected, margin), _widened(found, margin)),
         changes_between(_unturned(seen_from(expected, expected)), _unturned(seen_from(expected, found))),
@@ -108,35 +103,27 @@ def _unturned(box: Rotated) -> Box:
 
 
 @inlined
-def areas_of(
-    engine: Engine, rotation: Rotation | None, column: int, other: int
-) -> tuple[float, float, float]:
+def areas_of(engine: Engine, column: int, other: int) -> tuple[float, float, float]:
     """What two detections share, and each one's area."""
     box, other_box = box_at(engine.boxes, column), box_at(engine.boxes, other)
-    if rotation is None:
+    if engine.rotation is None:
         return intersection(box, other_box), area(box), area(other_box)
-    a = placed(form_at(rotation.detected, engine.detections[column].row), box)
-    b = placed(form_at(rotation.detected, engine.detections[other].row), other_box)
+    a = placed(form_at(engine.rotation.detected, engine.detections[column].row), box)
+    b = placed(form_at(engine.rotation.detected, engine.detections[other].row), other_box)
     return rotated_intersection(a, b), rotated_area(a), rotated_area(b)
 
 
 @inlined
-def outline(
-    engine: Engine,
-    rotation: Rotation | None,
-    points: np.ndarray | None,
-    place: int,
-    slot: int,
-    row: int,
-    box: Box,
-) -> Box:
+def outline(engine: Engine, place: int, slot: int, row: int, box: Box) -> Box:
     """What to report at `place` for a track's `box`: itself, a hull or a point. `row` is its detection."""
-    if points is not None:
+    if engine.points is not None:
         x, y, _, _ = centre_and_size(box)
         return x, y, x, y
-    if rotation is not None:
-        form = form_of(rotation.filters[slot])
+    if engine.rotation is not None:
+        form = form_of(engine.rotation.filters[slot])
         if row != NO_DETECTION:
-            form = shown_form(engine.settings[0], form, restated(form_at(rotation.detected, row), form))
-        return show_rotated(rotation, place, form, box)
+            form = shown_form(
+                engine.settings[0], form, restated(form_at(engine.rotation.detected, row), form)
+            )
+        return show_rotated(engine.rotation, place, form, box)
     return box

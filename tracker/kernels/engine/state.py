@@ -8,6 +8,7 @@ from tracker.columns import ROW_BYTES
 from tracker.kernels.assignment.sparse import Graph, new_graph
 from tracker.kernels.geometry.box_index import BoxIndex, new_index
 from tracker.kernels.geometry.overlap import POINT, ROTATED, UPRIGHT
+from tracker.kernels.pinning import FixedRows
 from tracker.limits import MAX_COORDINATE
 
 Record = Any  # One element of a record array; its fields are attributes.
@@ -86,6 +87,11 @@ INLIER = record("innovation variance side")
 BORDER = record("position hull")
 NO_BORDER = -2 * MAX_COORDINATE
 
+# What a track looks for in this frame; see expectation.py. Its candidates end before `end_candidate`.
+EXPECTATION = record("x1 y1 x2 y2 missed_seconds odds", "end_candidate", "padding precision cuts occluded")
+# Tracks are linked a group at a time, which stays in the cache. So many tracks or candidates end a group.
+GROUP_TRACKS, GROUP_CANDIDATES = 64, 1024
+
 CUE = record("usual_change cost")
 ENTRY = record("x y velocity_x velocity_y per_x per_y")  # The last two turn lengths into shares of "near".
 
@@ -115,16 +121,18 @@ class Engine(NamedTuple):
     borders: np.ndarray  # (4,) BORDER
     entries: np.ndarray  # ENTRY, of the latest tracks
     tracks: np.ndarray  # (T,) TRACK, oldest first
-    filters: np.ndarray  # (T, 4) AXIS
-    amodal: np.ndarray  # (T, 2) AMODAL
+    filters: FixedRows  # (T, 4) AXIS
+    amodal: FixedRows  # (T, 2) AMODAL
     looks: np.ndarray  # (T, W) float32, the mean of each track's recent appearance vectors
     mean_look: np.ndarray  # (W,) float32, of all of them
-    predictions: np.ndarray  # (T, 4) AXIS, the filters carried forward to this frame
-    detections: np.ndarray  # (D,) DETECTION, the usable ones of this frame
-    boxes: np.ndarray  # (D, 4) their corners
-    camera: np.ndarray  # (2, 3) the camera's motion into this frame, if scene.camera_moved
-    report: Any  # (1 + 2T, 8) this frame's result, on a bytearray; see report.py
-    inliers: np.ndarray  # (T, 2) INLIER
+    predictions: FixedRows  # (T, 4) AXIS, the filters carried forward to this frame
+    detections: FixedRows  # (D,) DETECTION, the usable ones of this frame
+    boxes: FixedRows  # (D, 4) their corners
+    camera: FixedRows  # (2, 3) the camera's motion into this frame, if scene.camera_moved
+    report: FixedRows  # (1 + 2T, 8) this frame's result, on a bytearray; see report.py
+    inliers: FixedRows  # (T, 2) INLIER
+    expectations: np.ndarray  # (GROUP_TRACKS,) EXPECTATION
+    fits: np.ndarray  # of the candidates in `nearby.found`
     nearby: BoxIndex
     graph: Graph
     # Each mix of these is another type to Numba, and is compiled when it is first used.
@@ -150,6 +158,7 @@ def new_engine(
     edges: int = 2048,
     width: int = 0,
 ) -> Engine:
+    nearby = new_index(detections, GROUP_CANDIDATES)
     return Engine(
         settings=settings,
         scene=np.zeros(1, SCENE),
@@ -168,7 +177,9 @@ def new_engine(
         camera=np.zeros((2, 3)),
         report=np.ndarray((1 + 2 * tracks, 8), buffer=bytearray(ROW_BYTES * (1 + 2 * tracks))),
         inliers=np.zeros((tracks, 2), INLIER),
-        nearby=new_index(detections),
+        expectations=np.empty(GROUP_TRACKS, EXPECTATION),
+        fits=np.zeros(len(nearby.found)),
+        nearby=nearby,
         graph=new_graph(tracks, detections, edges),
         rotation=_new_rotation(tracks, detections) if shape == ROTATED else None,
         points=_new_point_motion() if shape == POINT else None,

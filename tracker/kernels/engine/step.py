@@ -35,18 +35,17 @@ from tracker.kernels.engine.kalman import corners
 from tracker.kernels.engine.leaps import NO_ROOM, match_leftovers
 from tracker.kernels.engine.lifecycle import is_overdue, is_parked
 from tracker.kernels.engine.motion import (
-    find_first_scale,
     learn_from_frame,
     predict_filters,
     predict_rotation,
     set_noise,
 )
+from tracker.kernels.engine.points import measure_first_lengths
 from tracker.kernels.engine.report import close_report, report_track
 from tracker.kernels.engine.shapes import outline
 from tracker.kernels.engine.state import Engine, Record, X, Y
 from tracker.kernels.engine.tracks import continue_tracks, end_tracks, start_tracks
 from tracker.kernels.geometry.box_index import build_index
-from tracker.kernels.pinning import Pin, unpinned
 
 NEXT_FRAME = -np.inf  # in place of a timestamp: one frame after the last
 # Added to the step's result, each in one frame only: the first invalid box; the first embedding that is not
@@ -59,9 +58,8 @@ PARKED_PREDICTION_SECONDS = 0.2  # A parked object that is lost stays put, and i
 
 
 @kernel
-def step(pin: Pin, rows: np.ndarray, timestamp: float, vectors: np.ndarray) -> int:
+def step(engine: Engine, rows: np.ndarray, timestamp: float, vectors: np.ndarray) -> int:
     """Track N rows, with looks (N, W) or none. Returns the report's bytes, or intake.py's refusal."""
-    engine: Engine = unpinned(pin)
     settings, scene = engine.settings[0], engine.scene[0]
     now = time_of_frame(settings, scene, scene.frames) if timestamp == NEXT_FRAME else timestamp
     if not abs(now) < MAX_SECONDS or (scene.frames and now < scene.time):
@@ -84,7 +82,8 @@ def step(pin: Pin, rows: np.ndarray, timestamp: float, vectors: np.ndarray) -> i
     scene.previous_time, scene.time = scene.time, now
     if scene.frames == 1:  # The first interval is all that is known of the rate.
         scene.period = max(now - scene.previous_time, scene.period)
-    find_first_scale(engine, engine.points)
+    if engine.points is not None:
+        measure_first_lengths(engine, engine.points[0])
     _predict_all(engine, scene.previous_time, now)
     if settings.weigh_cues and engine.points is None:
         weigh_cues(settings, engine.cues)
@@ -102,7 +101,7 @@ def step(pin: Pin, rows: np.ndarray, timestamp: float, vectors: np.ndarray) -> i
     ended = end_tracks(engine, reported)
     if settings.weigh_cues:
         learn_clutter(scene, len(rows) - invalid, reported)
-    learn_from_frame(engine, engine.rotation, engine.points)
+    learn_from_frame(engine)
 
     if timestamp != NEXT_FRAME:
         scene.clock_time, scene.clock_frame = now, scene.frames
@@ -116,18 +115,15 @@ def step(pin: Pin, rows: np.ndarray, timestamp: float, vectors: np.ndarray) -> i
 
 
 @kernel
-def report_predictions(pin: Pin, now: float, lost: bool) -> int:
+def report_predictions(engine: Engine, now: float, lost: bool) -> int:
     """Report where confirmed tracks should be at `now`: those seen in the last frame, or the `lost` ones."""
-    engine: Engine = unpinned(pin)
     settings, scene = engine.settings[0], engine.scene[0]
     _predict_all(engine, scene.time, now)
     reported = 0
     for slot in range(scene.tracks):
         track, predicted = engine.tracks[slot], engine.predictions[slot]
         if track.id > 0 and (track.seen < scene.time) == lost and not is_overdue(settings, scene, track, now):
-            box = outline(
-                engine, engine.rotation, engine.points, reported, slot, NO_DETECTION, corners(predicted)
-            )
+            box = outline(engine, reported, slot, NO_DETECTION, corners(predicted))
             report_track(engine.report, reported, track, predicted, box, NO_DETECTION, now)
             reported += 1
     return close_report(engine.report, reported, 0)
@@ -142,14 +138,14 @@ def time_of_frame(settings: Record, scene: Record, frame: int) -> float:
 @inlined
 def _predict_all(engine: Engine, last_frame: float, now: float) -> None:
     settings = engine.settings[0]
-    set_noise(engine, engine.rotation)
+    set_noise(engine)
     for slot in range(engine.scene[0].tracks):
         track, axes, predicted = engine.tracks[slot], engine.filters[slot], engine.predictions[slot]
         seconds, lost = now - track.seen, track.seen < last_frame
         parked = is_parked(settings, track, last_frame)
         ahead = PARKED_PREDICTION_SECONDS if parked else seconds
-        predict_filters(engine, engine.points, axes, predicted, ahead, lost)
-        predict_rotation(engine.rotation, slot, ahead)
+        predict_filters(engine, axes, predicted, ahead, lost)
+        predict_rotation(engine, slot, ahead)
         if parked:
             predicted[X].position, predicted[Y].position = axes[X].position, axes[Y].position
         if lost and settings.weigh_cues and engine.points is None:
@@ -163,7 +159,7 @@ def _match(engine: Engine, vectors: np.ndarray) -> int:
     settings, scene = engine.settings[0], engine.scene[0]
     shift = (0.0, 0.0)
     for attempt in range(2):
-        if not link(engine, settings.weigh_cues > 0, vectors):
+        if not link(engine, vectors):
             return NO_ROOM
         solve(engine.graph, scene.tracks, scene.detections, 0.0, settings.matcher)
         inliers = gather_inliers(engine) if settings.follow_camera and attempt == 0 else 0

@@ -24,7 +24,7 @@ from tracker.kernels.engine.points import follow_point
 from tracker.kernels.engine.poses import remember_pose
 from tracker.kernels.engine.report import report_ended, report_track, shown_box
 from tracker.kernels.engine.shapes import NO_PADDING, compare, outline
-from tracker.kernels.engine.state import Engine, Poses, Rotation, X, Y
+from tracker.kernels.engine.state import Engine, X, Y
 from tracker.kernels.geometry.overlap import Box, box_at
 
 SWARM = 4096  # More points start their tracks from left to right, so that neighbours share the cache.
@@ -45,12 +45,12 @@ def continue_tracks(engine: Engine, any_leaps: bool, vectors: np.ndarray) -> int
         unseen = scene.time - track.seen
         is_sample = settings.learning_rate > 0 and track.serial & sample_mask == 0 and is_steady(scene, track)
         is_leap = any_leaps and matched_kind(engine.graph, slot) == LEAP
-        overlap = _follow(engine, engine.points, slot, column, is_sample, is_leap)
+        overlap = _follow(engine, slot, column, is_sample, is_leap)
         if is_leap:
             track.evidence = min(track.evidence, 0.0)  # Two chance boxes can make a leap.
         elif track.id == 0 and settings.weigh_cues:
             track.evidence += evidence_in_sighting(settings, evidence_in_box(engine, column), overlap, unseen)
-        remember_pose(engine, engine.poses, slot, column)
+        remember_pose(engine, slot, column)
         remember_look(engine, slot, detection, vectors, unseen)
         was_missed = track.misses > 0
         note_sighting(track, axes, detection, box, scene.time)
@@ -69,34 +69,32 @@ def continue_tracks(engine: Engine, any_leaps: bool, vectors: np.ndarray) -> int
 
 
 @inlined
-def _follow(
-    engine: Engine, points: np.ndarray | None, slot: int, column: int, is_sample: bool, is_leap: bool
-) -> float:
+def _follow(engine: Engine, slot: int, column: int, is_sample: bool, is_leap: bool) -> float:
     """Take a detection into a track's filters, and learn from a sample. Returns how well it was foreseen."""
-    if points is not None:
-        follow_point(engine, points[0], slot, column, is_sample)
+    if engine.points is not None:
+        follow_point(engine, engine.points[0], slot, column, is_sample)
         return 1.0
     settings, track, predicted = engine.settings[0], engine.tracks[slot], engine.predictions[slot]
     box, confidence, overlap = box_at(engine.boxes, column), engine.detections[column].confidence, 1.0
     if settings.weigh_cues:
         resize_at_cuts(predicted, box, cut_sides(engine.borders, last_box(track), corners(predicted)))
     if is_sample:
-        changes = compare(engine, engine.rotation, slot, corners(predicted), column, box, NO_PADDING)[1]
+        changes = compare(engine, slot, corners(predicted), column, box, NO_PADDING)[1]
         note_changes(engine.scene[0], engine.cues, changes)
     if is_leap:
         widen_toward(predicted, box, engine.scene[0].time - track.seen)
     elif track.id == 0:
-        overlap = compare(engine, engine.rotation, slot, corners(predicted), column, box, NO_PADDING)[0]
+        overlap = compare(engine, slot, corners(predicted), column, box, NO_PADDING)[0]
     elif is_sample:
         note_innovations(settings, engine.noise_models, predicted, track, box, confidence)
     update(settings, engine.noise_models, predicted, engine.filters[slot], box, confidence)
-    update_rotation(engine, engine.rotation, slot, column, is_sample)
+    update_rotation(engine, slot, column, is_sample)
     return overlap
 
 
 @inlined
 def _report(engine: Engine, place: int, slot: int, row: int, box: Box) -> None:
-    box = outline(engine, engine.rotation, engine.points, place, slot, row, box)
+    box = outline(engine, place, slot, row, box)
     report_track(
         engine.report, place, engine.tracks[slot], engine.filters[slot], box, row, engine.scene[0].time
     )
@@ -128,9 +126,9 @@ def start_tracks(engine: Engine, reported: int, vectors: np.ndarray) -> int:
         track, axes = engine.tracks[slot], engine.filters[slot]
         scene.tracks += 1
         begin(track, scene, detection, box, evidence)
-        start_filters(engine, engine.points, axes, box, detection.confidence)
-        start_rotation(engine, engine.rotation, slot, column)
-        remember_pose(engine, engine.poses, slot, column)
+        start_filters(engine, axes, box, detection.confidence)
+        start_rotation(engine, slot, column)
+        remember_pose(engine, slot, column)
         expect_entry(engine, axes[X], axes[Y])
         start_amodal(engine.amodal[slot], axes)
         remember_look(engine, slot, detection, vectors, 0.0)
@@ -155,16 +153,14 @@ def end_tracks(engine: Engine, reported: int) -> int:
             ended += 1
         elif track.id > 0 or not is_given_up(settings, track):
             if kept < slot:
-                _move_track(engine, engine.rotation, engine.poses, slot, kept)
+                _move_track(engine, slot, kept)
             kept += 1
     scene.tracks = kept
     return ended
 
 
 @inlined
-def _move_track(
-    engine: Engine, rotation: Rotation | None, poses: Poses | None, source: int, target: int
-) -> None:
+def _move_track(engine: Engine, source: int, target: int) -> None:
     engine.tracks[target] = engine.tracks[source]
     for axis in range(4):
         engine.filters[target, axis] = engine.filters[source, axis]
@@ -172,9 +168,9 @@ def _move_track(
         engine.amodal[target, axis] = engine.amodal[source, axis]
     for place in range(len(engine.mean_look)):
         engine.looks[target, place] = engine.looks[source, place]
-    if rotation is not None:
+    if engine.rotation is not None:
         for axis in range(3):
-            rotation.filters[target, axis] = rotation.filters[source, axis]
-    if poses is not None:
-        for joint in range(poses.remembered.shape[1]):
-            poses.remembered[target, joint] = poses.remembered[source, joint]
+            engine.rotation.filters[target, axis] = engine.rotation.filters[source, axis]
+    if engine.poses is not None:
+        for joint in range(engine.poses.remembered.shape[1]):
+            engine.poses.remembered[target, joint] = engine.poses.remembered[source, joint]

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from tracker.kernels.compiler import Function, compiled_as
+from tracker.kernels.lanes import where
 
 Value = Any  # A number or a tensor.
 
@@ -24,7 +25,9 @@ def _primitive(on_tensors: Callable[..., Value]) -> Callable[[Callable[..., floa
     def decorate(on_numbers: Callable[..., float]) -> Callable[..., Value]:
         @wraps(on_numbers)
         def on_either(*values: Value) -> Value:
-            return (on_numbers if isinstance(values[0], (float, int, np.number)) else on_tensors)(*values)
+            return (on_numbers if isinstance(values[0], (float, int, np.number, np.ndarray)) else on_tensors)(
+                *values
+            )
 
         return compiled_as(on_either, on_numbers)
 
@@ -33,23 +36,23 @@ def _primitive(on_tensors: Callable[..., Value]) -> Callable[[Callable[..., floa
 
 @_primitive(on_tensors=lambda a, b: a.maximum(b))
 def larger(a: float, b: float) -> float:
-    return a if a > b else b  # One instruction, which passes on a NaN in `b`.
+    return where(a > b, a, b)  # One instruction, which passes on a NaN in `b`.
 
 
 @_primitive(on_tensors=lambda a, b: a.minimum(b))
 def smaller(a: float, b: float) -> float:
-    return a if a < b else b
+    return where(a < b, a, b)
 
 
 @_primitive(on_tensors=lambda value: value.relu())
 def positive(value: float) -> float:
-    return 0.0 if value < 0 else value
+    return where(value < 0, 0.0, value)
 
 
 @_primitive(on_tensors=lambda value: value.masked_fill(value == 0, 1))
 def nonzero(value: float) -> float:
     """A divisor that makes 0 / 0 into 0. Mending the quotient instead would leave NaN in the gradient."""
-    return 1.0 if value == 0 else value
+    return where(value == 0, 1.0, value)
 
 
 @_primitive(on_tensors=lambda rise, run: rise.atan2(run.masked_fill(rise + run == 0, 1)))

@@ -1,48 +1,53 @@
 """Which boxes can overlap a given one, found without looking at every box.
 
-Each axis is cut into bins, and each bin holds two sets of boxes as bits: those that start in it or before,
-and those that end in it or after. The boxes that touch a query are the AND of four such sets, 64 at a time.
-Boxes are numbered from left to right, so a query reads only the few words near it.
+Each box's sides are rounded to 16-bit bins, so that a few vector instructions compare a query with a window
+of 64 boxes. Boxes are sorted from left to right, so a query reads only the few windows near it.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from tracker.kernels.compiler import inlined, trailing_zeros
+from tracker.kernels.compiler import inlined
 from tracker.kernels.geometry.overlap import Box, box_at
+from tracker.kernels.lanes import LANES, WINDOW, at_most, count_bits, lowest_bit, where
+from tracker.kernels.pinning import FixedRows
 
-MAX_BINS = 256
+BIN_BITS = 15
+LAST_BIN = 2**BIN_BITS - 2
+BEYOND = LAST_BIN + 1  # No query reaches it.
+WIDE_BINS = LAST_BIN // 8  # Every query reads the boxes that are wider.
+BOXES_PER_STRIP, MAX_STRIPS = 4, 4096  # Sorting is by upright strips.
 SAMPLE_SIZE = 64
-ONE = np.uint64(1)
-STARTS_X, STARTS_Y, ENDS_X, ENDS_Y = range(4)
+LEFT, TOP, RIGHT, BOTTOM = range(4)
 
 GRID = np.dtype(
     [(name, "f8") for name in ("left", "top", "bins_per_x", "bins_per_y")]
-    + [(name, "i8") for name in ("bins", "words", "wide_words")]
+    + [(name, "i8") for name in ("strips", "wide_boxes")]
 )
 
 
 class BoxIndex(NamedTuple):
     grid: np.ndarray  # one GRID record
-    sets: np.ndarray  # (4, bins x words) bits, by STARTS_X ... ENDS_Y
-    spans: np.ndarray  # (N, 4) the bins of each box's corners
-    order: np.ndarray  # (N,) the box that each bit stands for
-    first_bit: np.ndarray  # per bin, the first narrow box that ends in it or after
-    end_bit: np.ndarray  # per bin + 2, one past the last box that starts in it
-    found: np.ndarray  # (N,) the answer of `find_near`
+    spans: FixedRows  # (N, 4) the bins of each box's sides
+    order: np.ndarray  # (N+,) the box at each place
+    sides: np.ndarray  # (4, N+) the spans by place, with RIGHT and BOTTOM negated
+    first_place: np.ndarray  # per strip, the first narrow box that ends in it or after
+    end_place: np.ndarray  # per strip + 2, one past the last box that starts in it
+    found: np.ndarray  # (N+,) the answers of queries
 
 
-def new_index(capacity: int) -> BoxIndex:
-    """Room for up to `capacity` boxes."""
+def new_index(capacity: int, found_before: int = 0) -> BoxIndex:
+    """Room for up to `capacity` boxes, and for a query's answer after so many others."""
+    strips = min(capacity // BOXES_PER_STRIP + 1, MAX_STRIPS)
     return BoxIndex(
         grid=np.zeros(1, GRID),
-        sets=np.empty((4, MAX_BINS * (capacity // 64 + 1) + 8), np.uint64),
-        spans=np.empty((capacity, 4), np.uint32),
-        order=np.empty(capacity, np.uint32),
-        first_bit=np.empty(MAX_BINS + 1, np.uint32),
-        end_bit=np.empty(MAX_BINS + 2, np.uint32),
-        found=np.empty(capacity, np.uint32),
+        spans=np.empty((capacity, 4), np.int16),
+        order=np.zeros(capacity + WINDOW + 1, np.uint32),
+        sides=np.empty((4, capacity + WINDOW), np.int16),
+        first_place=np.empty(strips + 1, np.int32),
+        end_place=np.empty(strips + 2, np.int32),
+        found=np.zeros(found_before + capacity + LANES, np.uint32),
     )
 
 
@@ -50,40 +55,57 @@ def new_index(capacity: int) -> BoxIndex:
 def build_index(index: BoxIndex, boxes: np.ndarray, count: int) -> None:
     """Index the first `count` rows of (N, 4+) corners."""
     grid = index.grid[0]
-    grid["bins"] = min(count + 1, 32 + count // 8, MAX_BINS)
-    grid["words"] = (count + 63) >> 6
-    grid["left"], grid["bins_per_x"] = _fit_axis(boxes, count, 0, grid["bins"])
-    grid["top"], grid["bins_per_y"] = _fit_axis(boxes, count, 1, grid["bins"])
-    spans = index.spans
-    for box in range(count):
-        spans[box, 0], spans[box, 1], spans[box, 2], spans[box, 3] = _span(grid, box_at(boxes, box))
-    _order_from_left(index, count)
-    _fill_sets(index, count)
+    grid["left"], grid["bins_per_x"] = _fit_axis(boxes, count, LEFT)
+    grid["top"], grid["bins_per_y"] = _fit_axis(boxes, count, TOP)
+    if count > WINDOW:
+        grid["strips"] = min(count // BOXES_PER_STRIP, MAX_STRIPS)
+        _put_from_left(index, boxes, count)
+    else:  # One window holds them all, in any order.
+        grid["strips"], grid["wide_boxes"], index.first_place[0], index.end_place[1] = 1, 0, 0, count
+        for box in range(count):
+            _put(index, box, box, _span(grid, box_at(boxes, box)))
+    for place in range(WINDOW):
+        index.sides[LEFT, count + place] = BEYOND
 
 
 @inlined
 def find_near(index: BoxIndex, box: Box) -> int:
     """Put in `index.found` every box that overlaps `box`, and maybe some near it. Returns how many."""
-    grid, sets = index.grid[0], index.sets
-    left, top, right, bottom = _span(grid, box)
-    words, found = grid["words"], 0
-    word, last_word = 0, (np.int64(index.end_bit[right + 1]) - 1) >> 6
-    while True:
-        if word == grid["wide_words"]:
-            word = max(word, int(np.int64(index.first_bit[left]) >> 6))
-        if word > last_word:
-            return found
-        bits = sets[STARTS_X, right * words + word] & sets[ENDS_X, left * words + word]
-        bits &= sets[STARTS_Y, bottom * words + word] & sets[ENDS_Y, top * words + word]
-        while bits:
-            index.found[found] = index.order[word * 64 + np.int64(trailing_zeros(bits))]
-            found += 1
-            bits &= bits - ONE
-        word += 1
+    return add_near(index, box, 0)
 
 
 @inlined
-def _fit_axis(boxes: np.ndarray, count: int, axis: int, bins: int) -> tuple[float, float]:
+def add_near(index: BoxIndex, box: Box, count: int) -> int:
+    """The same after the first `count` in `index.found`. Returns the new count."""
+    grid, sides = index.grid[0], index.sides
+    left, top, right, bottom = _span(grid, box)
+    first, end = index.first_place[_strip(grid, left)], index.end_place[_strip(grid, right) + 1]
+    place = 0 if grid["wide_boxes"] else first
+    while place < end:
+        bits = at_most(sides[LEFT], place, right) & at_most(sides[RIGHT], place, -left)
+        bits &= at_most(sides[TOP], place, bottom) & at_most(sides[BOTTOM], place, -top)
+        count = _add_bits(index, bits, place, count)
+        place += WINDOW
+        if place >= grid["wide_boxes"]:
+            place = max(place, first)
+    return count
+
+
+@inlined
+def _add_bits(index: BoxIndex, bits: int, first_place: int, count: int) -> int:
+    """Eight are written whether they are there or not, which is faster than an unpredictable branch."""
+    total = count + count_bits(bits)
+    while True:
+        for lane in range(LANES):
+            index.found[count + lane] = index.order[first_place + lowest_bit(bits)]
+            bits &= bits - 1
+        count += LANES
+        if count >= total:
+            return total
+
+
+@inlined
+def _fit_axis(boxes: np.ndarray, count: int, axis: int) -> tuple[float, float]:
     """Origin and bins per unit, from a sample less its extremes: one stray box must not stretch the bins."""
     lowest = low = np.inf
     highest = high = -np.inf
@@ -91,68 +113,66 @@ def _fit_axis(boxes: np.ndarray, count: int, axis: int, bins: int) -> tuple[floa
         start, end = boxes[box, axis], boxes[box, axis + 2]
         low, lowest = min(low, max(lowest, start)), min(lowest, start)
         high, highest = max(high, min(highest, end)), max(highest, end)
-    return (low, bins / (high - low)) if high > low else (0.0, 0.0)
+    return (low, LAST_BIN / (high - low)) if high > low else (0.0, 0.0)
 
 
 @inlined
-def _bin(position: float, bins: int) -> int:
-    return int(min(position, bins - 1.0) if position > 0 else 0.0)  # NaN lands in bin 0.
+def _bin(position: float) -> int:
+    inside = where(position > 0, position, 0.0)  # NaN lands in bin 0.
+    return int(where(inside < LAST_BIN, inside, LAST_BIN))
 
 
 @inlined
 def _span(grid: np.void, box: Box) -> tuple[int, int, int, int]:
     return (
-        _bin((box[0] - grid["left"]) * grid["bins_per_x"], grid["bins"]),
-        _bin((box[1] - grid["top"]) * grid["bins_per_y"], grid["bins"]),
-        _bin((box[2] - grid["left"]) * grid["bins_per_x"], grid["bins"]),
-        _bin((box[3] - grid["top"]) * grid["bins_per_y"], grid["bins"]),
+        _bin((box[LEFT] - grid["left"]) * grid["bins_per_x"]),
+        _bin((box[TOP] - grid["top"]) * grid["bins_per_y"]),
+        _bin((box[RIGHT] - grid["left"]) * grid["bins_per_x"]),
+        _bin((box[BOTTOM] - grid["top"]) * grid["bins_per_y"]),
     )
 
 
 @inlined
-def _sort_key(spans: np.ndarray, box: int) -> int:
-    """0 for a box so wide that every query should read it, else its left bin + 1."""
-    left, right = np.int64(spans[box, 0]), np.int64(spans[box, 2])
-    return 0 if right - left > MAX_BINS // 8 else int(left + 1)
+def _strip(grid: np.void, bin_: int) -> int:
+    return bin_ * grid["strips"] >> BIN_BITS
 
 
 @inlined
-def _order_from_left(index: BoxIndex, count: int) -> None:
-    """A counting sort, which also finds the range of bits that each bin needs."""
-    grid, first_bit, end_bit = index.grid[0], index.first_bit, index.end_bit
-    for key in range(grid["bins"] + 1):
-        end_bit[key], first_bit[key] = 0, count
+def _sort_key(index: BoxIndex, box: int) -> int:
+    """0 for a wide box, else its left strip + 1."""
+    left, right = index.spans[box, LEFT], index.spans[box, RIGHT]
+    return 0 if right - left > WIDE_BINS else _strip(index.grid[0], left) + 1
+
+
+@inlined
+def _put(index: BoxIndex, place: int, box: int, span: tuple[int, int, int, int]) -> None:
+    sides, index.order[place] = index.sides, box
+    sides[LEFT, place], sides[TOP, place] = span[LEFT], span[TOP]
+    sides[RIGHT, place], sides[BOTTOM, place] = -span[RIGHT], -span[BOTTOM]
+
+
+@inlined
+def _put_from_left(index: BoxIndex, boxes: np.ndarray, count: int) -> None:
+    """A counting sort, which also finds the range of places that each strip needs."""
+    grid, spans, first_place, end_place = index.grid[0], index.spans, index.first_place, index.end_place
+    for key in range(grid["strips"] + 1):
+        end_place[key], first_place[key] = 0, count
     for box in range(count):
-        end_bit[_sort_key(index.spans, box) + 1] += 1
-    start = end_bit[0]
-    for key in range(1, grid["bins"] + 1):
-        start += end_bit[key]
-        end_bit[key] = start
+        spans[box, LEFT], spans[box, TOP], spans[box, RIGHT], spans[box, BOTTOM] = _span(
+            grid, box_at(boxes, box)
+        )
+        end_place[_sort_key(index, box) + 1] += 1
+    start = 0
+    for key in range(1, grid["strips"] + 1):
+        start += end_place[key]
+        end_place[key] = start
     for box in range(count):
-        key, right = _sort_key(index.spans, box), index.spans[box, 2]
-        bit = end_bit[key]
-        end_bit[key] += 1
-        index.order[bit] = box
+        key, last_strip = _sort_key(index, box), _strip(grid, spans[box, RIGHT])
+        place = end_place[key]
+        end_place[key] += 1
+        _put(index, place, box, box_at(spans, box))
         if key > 0:
-            first_bit[right] = min(first_bit[right], bit)
-    for column in range(grid["bins"] - 1, -1, -1):
-        first_bit[column] = min(first_bit[column], first_bit[column + 1])
-    grid["wide_words"] = (np.int64(end_bit[0]) + 63) >> 6
-
-
-@inlined
-def _fill_sets(index: BoxIndex, count: int) -> None:
-    sets, words = index.sets, index.grid[0]["words"]
-    size = index.grid[0]["bins"] * words
-    for row in range(size):
-        for side in range(4):
-            sets[side, row] = 0
-    for bit in range(count):
-        for side in range(4):
-            sets[side, index.spans[index.order[bit], side] * words + (bit >> 6)] |= ONE << np.uint64(bit & 63)
-    for row in range(words, size):
-        sets[STARTS_X, row] |= sets[STARTS_X, row - words]
-        sets[STARTS_Y, row] |= sets[STARTS_Y, row - words]
-        mirror = size - 1 - row
-        sets[ENDS_X, mirror] |= sets[ENDS_X, mirror + words]
-        sets[ENDS_Y, mirror] |= sets[ENDS_Y, mirror + words]
+            first_place[last_strip] = min(first_place[last_strip], place)
+    for strip in range(grid["strips"] - 1, -1, -1):
+        first_place[strip] = min(first_place[strip], first_place[strip + 1])
+    grid["wide_boxes"] = end_place[0]

@@ -105,7 +105,7 @@ def _join_cost(
     cost = settings.join_gap_cost * min(gap, settings.join_seconds)
     if fragments[before].label != fragments[after].label:
         cost += np.inf if settings.separate_classes else 2 * settings.class_cost
-    predict_filters(engine, engine.points, tips[before, END], predicted, gap, True)
+    predict_filters(engine, tips[before, END], predicted, gap, True)
     for axis in (X, Y):
         growth_cost = settings.join_size_cost * engine.cues[EDGES + axis].cost
         old, new = predicted[axis], start[axis]

@@ -107,11 +107,11 @@ def _take_box(
     """Take one row into the filters. They start anew if there is no other `previous` row."""
     box, confidence = box_at(path.values, row), path.confidences[row]
     if row == previous:
-        start_filters(engine, engine.points, axes, box, confidence)
+        start_filters(engine, axes, box, confidence)
     else:
         seconds = abs(path.times[row] - path.times[previous])
-        predict_filters(engine, engine.points, axes, predicted, seconds, False)
-        update_filters(engine, engine.points, predicted, axes, box, confidence)
+        predict_filters(engine, axes, predicted, seconds, False)
+        update_filters(engine, predicted, axes, box, confidence)
 
 
 @inlined

@@ -1,0 +1,248 @@
+"""Eight numbers at once, in vector instructions, for formulas that are written for one.
+
+`lanes_from` takes eight indices, and an array that is indexed by those gives eight values. Operators, `abs`,
+`np.sqrt` and `where` work on each, and take a plain number as eight of it. In Python they are NumPy arrays.
+"""
+
+import operator
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.typing.templates import AbstractTemplate, infer_global
+from numba.extending import lower_builtin, lower_cast, models, register_model
+
+LANES = 8
+WINDOW = 64
+
+Value = Any  # A number, or one in each lane.
+
+
+def lanes_from(indices: np.ndarray, start: int) -> Value:
+    """There must be eight from `start` on."""
+    return indices[start : start + LANES]
+
+
+def where(condition: Value, a: Value, b: Value) -> Value:
+    """A choice without a branch."""
+    return np.where(condition, a, b) if np.ndim(condition) else a if condition else b
+
+
+def as_bits(condition: Value) -> int:
+    """Lane 0 is the lowest."""
+    return int.from_bytes(np.packbits(np.atleast_1d(condition), bitorder="little").tobytes(), "little")
+
+
+def at_most(values: np.ndarray, start: int, limit: int) -> int:
+    """As bits, which of a window of 16-bit `values` from `start` on are not over the limit."""
+    return as_bits(values[start : start + WINDOW] <= limit)
+
+
+def lowest_bit(bits: int) -> int:
+    """Its place, or 64 if there is none."""
+    return (bits & -bits).bit_length() - 1 if bits else WINDOW
+
+
+def count_bits(bits: int) -> int:
+    return bits.bit_count()
+
+
+def store(array: np.ndarray, start: int, value: Value) -> None:
+    array[start : start + np.size(value)] = value
+
+
+class _Lanes(types.Type):
+    def __init__(self, dtype: Any) -> None:
+        self.dtype = dtype
+        super().__init__(f"Lanes({dtype})")
+
+    def unify(self, _: Any, other: Any) -> Any:
+        return _common(self, other)
+
+
+@register_model(_Lanes)
+class _Vector(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes: _Lanes) -> None:
+        super().__init__(manager, lanes, ir.VectorType(manager[lanes.dtype].get_value_type(), LANES))
+
+
+def _common(*kinds: Any) -> Any:
+    """The type that holds them all: in lanes if any of them is."""
+    items = [kind.dtype if isinstance(kind, _Lanes) else kind for kind in kinds]
+    if all(isinstance(item, types.Boolean) for item in items):
+        item = types.boolean
+    else:
+        item = types.float64 if any(isinstance(item, types.Float) for item in items) else types.int64
+    return _Lanes(item) if _has_lanes(kinds) else item
+
+
+def _has_lanes(kinds: Any) -> bool:
+    return any(isinstance(kind, _Lanes) for kind in kinds)
+
+
+def _define(function: Any, signature: Callable[..., Any], generate: Callable[..., Any]) -> None:
+    """`signature` maps argument types to Numba's signature, or to None where other definitions apply."""
+
+    def emit(context: Any, builder: Any, types: Any, values: Any) -> Any:
+        return generate(context, builder, types, *values)
+
+    class Template(AbstractTemplate):
+        key = function
+
+        def generic(self, arguments: Any, _: object) -> Any:
+            return signature(*arguments)
+
+        def get_impl_key(self, _: object) -> Any:
+            return emit
+
+    infer_global(function, types.Function(Template))
+    lower_builtin(emit, types.VarArg(types.Any))(emit)
+
+
+def _vector(builder: Any, items: list[Any]) -> Any:
+    vector = ir.Constant(ir.VectorType(items[0].type, LANES), ir.Undefined)
+    for lane, item in enumerate(items):
+        vector = builder.insert_element(vector, item, cgutils.int32_t(lane))
+    return vector
+
+
+def _repeated(builder: Any, item: Any, count: int) -> Any:
+    first = _vector(builder, [item])
+    return builder.shuffle_vector(first, first, ir.Constant(ir.VectorType(cgutils.int32_t, count), None))
+
+
+def _items(builder: Any, vector: Any) -> list[Any]:
+    return [builder.extract_element(vector, cgutils.int32_t(lane)) for lane in range(LANES)]
+
+
+@lower_cast(types.Number, _Lanes)
+@lower_cast(types.Boolean, _Lanes)
+def _broadcast(context: Any, builder: Any, source: Any, target: _Lanes, value: Any) -> Any:
+    return _repeated(builder, context.cast(builder, value, source, target.dtype), LANES)
+
+
+@lower_cast(_Lanes, _Lanes)
+def _to_floats(context: Any, builder: Any, source: _Lanes, target: _Lanes, value: Any) -> Any:
+    convert = builder.uitofp if source.dtype == types.boolean else builder.sitofp
+    return convert(value, context.get_value_type(target))
+
+
+_FLOATS, _TRUTHS = _Lanes(types.float64), _Lanes(types.boolean)
+
+
+def _on(kind: _Lanes, *arguments: Any) -> Any:
+    return kind(*[kind] * len(arguments)) if _has_lanes(arguments) else None
+
+
+def _instruction(name: str, _: Any, builder: Any, __: Any, *values: Any) -> Any:
+    return getattr(builder, name)(*values)
+
+
+def _call(name: str, _: Any, builder: Any, __: Any, *values: Any) -> Any:
+    kind = ir.FunctionType(values[0].type, [value.type for value in values])
+    return builder.call(
+        cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{LANES}f64"), values
+    )
+
+
+def _comparison(a: Any, b: Any) -> Any:
+    return _TRUTHS(_common(a, b), _common(a, b)) if _has_lanes((a, b)) else None
+
+
+def _compare(symbol: str, _: Any, builder: Any, signature: Any, a: Any, b: Any) -> Any:
+    if signature.args[0] != _FLOATS:
+        return builder.icmp_signed(symbol, a, b)
+    return (builder.fcmp_unordered if symbol == "!=" else builder.fcmp_ordered)(symbol, a, b)
+
+
+for _name, _opcode in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
+    for _operator in (getattr(operator, _name), getattr(operator, "i" + _name)):
+        _define(_operator, partial(_on, _FLOATS), partial(_instruction, _opcode))
+_define(operator.neg, partial(_on, _FLOATS), partial(_instruction, "fneg"))
+for _name in ("and_", "or_", "xor"):
+    _define(getattr(operator, _name), partial(_on, _TRUTHS), partial(_instruction, _name))
+for _operator, _name in ((abs, "fabs"), (np.sqrt, "sqrt"), (operator.pow, "pow")):
+    _define(_operator, partial(_on, _FLOATS), partial(_call, _name))
+for _name, _symbol in {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "ne": "!="}.items():
+    _define(getattr(operator, _name), _comparison, partial(_compare, _symbol))
+
+
+def _address(context: Any, builder: Any, kind: Any, array: Any, indices: list[Any]) -> Any:
+    made = context.make_array(kind)(context, builder, array)
+    return cgutils.get_item_pointer(
+        context, builder, kind, made, indices, boundscheck=context.enable_boundscheck
+    )
+
+
+def _run(context: Any, builder: Any, kind: Any, array: Any, start: Any, length: int) -> Any:
+    """Points to so many items as one vector. The address of the last is only for the check of bounds."""
+    _address(context, builder, kind, array, [builder.add(start, start.type(length - 1))])
+    first = _address(context, builder, kind, array, [start])
+    return builder.bitcast(first, ir.VectorType(context.get_data_type(kind.dtype), length).as_pointer())
+
+
+def _load(context: Any, builder: Any, kind: Any, array: Any, indices: list[Any]) -> Any:
+    return context.cast(
+        builder,
+        builder.load(_address(context, builder, kind, array, indices)),
+        kind.dtype,
+        _common(kind.dtype),
+    )
+
+
+def _consecutive(context: Any, builder: Any, signature: Any, array: Any, start: Any) -> Any:
+    places = [builder.add(start, start.type(lane)) for lane in range(LANES)]
+    return _vector(builder, [_load(context, builder, signature.args[0], array, [place]) for place in places])
+
+
+def _store(context: Any, builder: Any, signature: Any, array: Any, start: Any, value: Any) -> Any:
+    address = _run(context, builder, signature.args[0], array, start, getattr(value.type, "count", 1))
+    builder.store(value, builder.bitcast(address, value.type.as_pointer()), align=1)
+    return context.get_dummy_value()
+
+
+def _at_most(context: Any, builder: Any, signature: Any, array: Any, start: Any, limit: Any) -> Any:
+    values = builder.load(_run(context, builder, signature.args[0], array, start, WINDOW), align=1)
+    return builder.bitcast(builder.icmp_signed("<=", values, _repeated(builder, limit, WINDOW)), start.type)
+
+
+def _gathering(array: Any, index: Any) -> Any:
+    """Of `array[lanes]` and `array[lanes, column]`."""
+    parts = list(index) if isinstance(index, types.Tuple) else [index]
+    return _Lanes(_common(array.dtype))(array, index) if _has_lanes(parts[:1]) else None
+
+
+def _gather(context: Any, builder: Any, signature: Any, array: Any, index: Any) -> Any:
+    rows, *rest = cgutils.unpack_tuple(builder, index) if signature.args[0].ndim > 1 else [index]
+    return _vector(
+        builder,
+        [_load(context, builder, signature.args[0], array, [row, *rest]) for row in _items(builder, rows)],
+    )
+
+
+def _choice(condition: Any, a: Any, b: Any) -> Any:
+    result = _common(_common(a, b), condition)
+    return result(_common(condition), result, result)
+
+
+def _pack(_: Any, builder: Any, signature: Any, condition: Any) -> Any:
+    bits = builder.bitcast(condition, ir.IntType(LANES)) if _has_lanes(signature.args) else condition
+    return builder.zext(bits, ir.IntType(64))
+
+
+_define(lanes_from, lambda array, _: _Lanes(_common(array.dtype))(array, types.int64), _consecutive)
+_define(operator.getitem, _gathering, _gather)
+_define(where, _choice, partial(_instruction, "select"))
+_define(as_bits, types.int64, _pack)
+_define(store, lambda array, _, value: types.none(array, types.int64, value), _store)
+_define(at_most, lambda array, *_: types.int64(array, types.int64, array.dtype), _at_most)
+_define(count_bits, lambda _: types.int64(types.int64), partial(_instruction, "ctpop"))
+_define(
+    lowest_bit,
+    lambda _: types.int64(types.int64),
+    lambda _, builder, __, bits: builder.cttz(bits, cgutils.false_bit),
+)
