@@ -1,19 +1,23 @@
-"""`tracker annotate`: each exporter on an hour of video, and what keyframes cost in accuracy.
+"""`tracker annotate`: each export of an hour of video, each shape in each file, and what keyframes cost.
 
 Usage: python benchmarks/annotation.py [DATA_FOLDER]
 """
 
+import os
 import sys
 from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import perf_counter
 
 import numpy as np
-from timing import duration, print_table
+from timing import duration, measure, print_table
 
 from tracker import track_sequence
 from tracker.annotation.doubts import find_doubts
+from tracker.columns import KEYPOINTS, MASKS
 from tracker.data import TrackTable
 from tracker.evaluation import Scorer, Scores
 from tracker.formats.exports.annotations import Annotations
@@ -23,10 +27,12 @@ from tracker.formats.exports.cvat_writer import write_cvat_xml
 from tracker.formats.exports.label_studio_writer import label_studio_keyframes, write_label_studio
 from tracker.formats.exports.reader import read_exports
 from tracker.formats.exports.reduction import DEFAULT_TOLERANCE, reduce_to_keyframes
+from tracker.formats.exports.shapes import SHAPES, track_table
 from tracker.formats.exports.yolo import write_yolo
 from tracker.formats.keyframes import interpolate
 from tracker.formats.sequences import read_sequences
-from tracker.formats.tracks import write_tracks
+from tracker.formats.tracks import read_track_table, write_tracks
+from tracker.masks import Mask
 
 FPS, IN_VIEW, LIFE = 30, 20, 300
 SETS = ("mot15/PETS09-S2L1", "mot15", "mot17", "mot20", "dancetrack", "kitti", "sportsmot", "bee24")
@@ -48,6 +54,32 @@ def crowd(frame_count: int) -> Annotations:
     return Annotations(TrackTable(rows), ["person", "rider"], Path("hour.mp4"), 1920, 1080, frame_count, FPS)
 
 
+def shaped(clip: Annotations, shape: str) -> Annotations:
+    tracks, random = clip.tracks, np.random.default_rng(0)
+    centres = (tracks.boxes[:, :2] + tracks.boxes[:, 2:]) / 2
+    rotated = np.column_stack([centres, tracks.boxes[:, 2:] - tracks.boxes[:, :2], tracks.frames / 100])
+    places = {"rotated": rotated, "point": centres}.get(shape, tracks.boxes)
+    tracks = track_table(tracks.frames, places, tracks.ids, tracks.scores, tracks.classes)
+    if shape == "skeleton":
+        pose = random.uniform(-30, 30, (17, 2))
+        joints = random.normal(centres[:, None] + pose, 1)
+        tracks.extras = {KEYPOINTS: np.dstack([joints, np.ones(joints.shape[:2])])}
+    if shape == "polygon":
+        oval = Mask.from_array(np.hypot(*np.ogrid[-1:1:150j, -1:1:60j]) < 1)
+        origins = tracks.boxes[:, :2].clip(0).astype(int).tolist()
+        tracks.extras = {MASKS: np.array([replace(oval, origin=tuple(origin)) for origin in origins])}
+    return replace(clip, tracks=tracks)
+
+
+def bare_files(folder: Path, count: int) -> None:
+    """What the file system alone takes for YOLO's labels."""
+    folder.mkdir()
+    for number in range(count):
+        descriptor = os.open(f"{folder}/frame_{number:06d}.txt", os.O_WRONLY | os.O_CREAT)
+        os.write(descriptor, bytes(38 * IN_VIEW))
+        os.close(descriptor)
+
+
 def steps(folder: Path, clip: Annotations) -> dict[str, Callable[[], object]]:
     return {
         "keyframes alone": lambda: reduce_to_keyframes(clip.tracks),
@@ -58,11 +90,15 @@ def steps(folder: Path, clip: Annotations) -> dict[str, Callable[[], object]]:
         ),
         "coco": lambda: write_coco(folder / "coco.json", [clip]),
         "yolo, a file a frame": lambda: write_yolo(folder, clip),
+        "the same number of files, with no work": lambda: bare_files(folder / "bare", clip.frame_count),
         "mot": lambda: write_tracks(folder / "mot.txt", clip.tracks.rows),
         "doubtful moments": lambda: find_doubts(
             clip.tracks, np.empty((0, 3)), np.arange(clip.frame_count) / FPS
         ),
         "reading the CVAT XML": lambda: read_exports(folder / "cvat.xml"),
+        "reading the MOT zip": lambda: read_exports(folder / "mot.zip"),
+        "reading Label Studio's JSON": lambda: read_exports(folder / "task.json"),
+        "reading COCO": lambda: read_exports(folder / "coco.json"),
     }
 
 
@@ -80,6 +116,26 @@ def exporters() -> Iterator[list[str]]:
                 {name: timed(call) for name, call in steps(Path(folder), crowd(frame_count)).items()}
             )
     return ([name, columns[1][name], columns[2][name]] for name in columns[0])
+
+
+def files_of_shapes() -> Iterator[list[str]]:
+    def write_table(path: Path, clip: Annotations) -> None:
+        write_tracks(path, clip.tracks)
+
+    clips = [shaped(crowd(500), shape) for shape in reversed(SHAPES)]
+    writers: dict[str, Callable[[Path, Annotations], None]] = {
+        "tracks.csv": write_table,
+        "tracks.jsonl": write_table,
+        "tracks.parquet": write_table,
+        "cvat.xml": lambda path, clip: write_cvat_xml(path, clip, reduce_to_keyframes(clip.sized_tracks())),
+        "coco.json": lambda path, clip: write_coco(path, [clip]),
+    }
+    with TemporaryDirectory() as folder:
+        for name, write in writers.items():
+            path = Path(folder, name)
+            read = partial(read_track_table, path)
+            jobs = ({"write": partial(write, path, clip), "read": read} for clip in clips)
+            yield [name, *(" / ".join(map(duration, measure(job, repeats=1).values())) for job in jobs)]
 
 
 def played(tracks: TrackTable, tolerance: float | None) -> tuple[np.ndarray, int]:
@@ -109,6 +165,7 @@ def keyframes(data: Path) -> Iterator[list[str]]:
 if __name__ == "__main__":
     header = ["Step", "6 minutes, 216,000 boxes", "1 hour, 2,160,000 boxes"]
     print_table("Exporting tracks", header, exporters())
+    print_table("Writing / reading 10,000 rows", ["File", *reversed(SHAPES)], files_of_shapes())
     header = [
         "Set",
         "HOTA of all boxes",

@@ -17,9 +17,10 @@ from tracker.analytics import Alarm, Analytics, Ground, HeatMap, Line, Room, Zon
 
 ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT))
-from tests.analytics.footage import door_crossings, speed_errors, vtest_crossings  # noqa: E402
+from tests.analytics.footage import door_crossings, share_counted, speed_errors, vtest_crossings  # noqa: E402
 
 SHARED = ROOT.parent / "shared"
+CROWDS = "mot20/MOT20-01", "mot17/MOT17-04"
 SIZE, FPS = (1920, 1080), 30
 GROUND = Ground([(0.3, 0), (0.7, 0), (1, 1), (0, 1)], [(0, 30), (20, 30), (20, 0), (0, 0)])
 
@@ -112,12 +113,15 @@ def print_counts():
     )
     print_table("Door lines on one-by-one.mp4", ["Detector", "y", "Crossings"], rows)
     positions = np.arange(1, 50) / 50
-    counted, true = vtest_crossings(SHARED, positions)
-    is_off = abs(counted - true) > np.maximum(true / 10, 1)
-    title = f"Upright lines on vtest.avi: {49 - is_off.sum()} of 49 are within 10% or one crossing, but not"
-    print_table(
-        title, ["x", "Counted", "Truth"], zip(positions[is_off], counted[is_off], true[is_off], strict=True)
-    )
+    for by_looks in False, True:
+        counted, true = vtest_crossings(SHARED, positions, by_looks)
+        is_off = abs(counted - true) > np.maximum(true / 10, 1)
+        how = "as `tracker run` counts" if by_looks else "from boxes alone"
+        title = f"Upright lines on vtest.avi, {how}: {49 - is_off.sum()} of 49 are within 10% or one, but not"
+        rows = zip(positions[is_off], counted[is_off], true[is_off], strict=True)
+        print_table(title, ["x", "Counted", "Truth"], rows)
+    rows = ((name, f"{share_counted(SHARED / 'data' / name):.0%}") for name in CROWDS)
+    print_table("Upright lines in crowds", ["Sequence", "Of the truth's crossings"], rows)
 
 
 def print_speeds():

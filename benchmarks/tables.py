@@ -55,10 +55,13 @@ def compare(count: int, folder: Path) -> Iterator[list[str]]:
         yield row(
             job, lambda: read_detections(file), lambda o=options: pl.read_csv(file, **o).to_numpy(order="c")
         )
-    as_table(rows).drop("class_name").write_parquet(file)
-    yield row(
-        "read Parquet", lambda: read_detections(file), lambda: pl.read_parquet(file).to_numpy(order="c")
-    )
+    table = as_table(rows).drop("class_name")
+    for job, write, read in (
+        ("read JSON Lines", table.write_ndjson, pl.read_ndjson),
+        ("read Parquet", table.write_parquet, pl.read_parquet),
+    ):
+        write(file)
+        yield row(job, lambda: read_detections(file), lambda read=read: read(file).to_numpy(order="c"))
     for suffix, polars in (
         ("txt", lambda: as_mot(rows).write_csv(file, include_header=False)),
         ("csv", lambda: as_table(rows).write_csv(file)),

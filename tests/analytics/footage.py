@@ -6,11 +6,16 @@ import numpy as np
 
 from tracker import Pipeline, Tracker, open_video
 from tracker.analytics import Analytics, Ground, Line
+from tracker.detectors.replay import Replay
+from tracker.formats.seqinfo import read_frame_size
+from tracker.formats.sequences import read_sequences
+from tracker.pipeline import Observation
 from tracker.settings import load_settings
 
 DOOR_HEIGHTS = 0.93, 0.95, 0.97
 DOOR_TIMES = 7.3, 24.1, 52.0, 76.2, 94.0, 125.5  # When the rear foot passes; model-labelled.
-VTEST_SIZE, BRNO_SIZE = (768, 576), np.array([1920, 1080])
+VTEST_FPS = 10  # The video's own rate; its seqinfo.ini says 7.
+BRNO_SIZE = np.array([1920, 1080])
 CORNERS = np.array([(0.3, 0.3), (0.7, 0.3), (0.8, 0.8), (0.2, 0.8)])
 CAR_METRES = 1.8, 1.5
 SAME_CAR_SECONDS = 0.2
@@ -27,18 +32,30 @@ def door_crossings(shared, detector):
     return {y: [event for event in events if event.name == str(y)] for y in DOOR_HEIGHTS}
 
 
-def vtest_crossings(shared, positions):
+def vtest_crossings(shared, positions, by_looks=False):
     """For vertical lines: the crossings counted from its detections, and its truth's changes of side."""
-    folder = shared / "data/mot15/PETS09-S2L1"
-    detections, truth = (np.loadtxt(folder / name, delimiter=",") for name in ("det/det.txt", "gt/gt.txt"))
-    tracker = Tracker(fps=10, box_format="xywh")
+    video = open_video(shared / "videos/vtest.avi") if by_looks else None
+    return _upright_crossings(shared / "data/mot15/PETS09-S2L1", positions, VTEST_FPS, video)
+
+
+def share_counted(folder):
+    counted, true = _upright_crossings(folder, np.arange(1, 50) / 50)
+    return counted.sum() / true.sum()
+
+
+def _upright_crossings(folder, positions, fps=None, video=None):
+    (clip,), size = read_sequences(folder, fps), read_frame_size(folder)
     analytics = Analytics([Line(str(x), (x, 0, x, 1)) for x in positions])
-    for frame in range(1, 796):
-        analytics.update(tracker.update(detections[detections[:, 0] == frame, 2:7]), frame / 10, VTEST_SIZE)
-    analytics.update(tracker.finish(), 79.5, VTEST_SIZE)
-    truth = truth[np.lexsort((truth[:, 0], truth[:, 1]))]
-    sides = (truth[:, 2] + truth[:, 4] / 2)[:, None] > np.multiply(positions, VTEST_SIZE[0])
-    changes = (sides[1:] != sides[:-1])[truth[1:, 1] == truth[:-1, 1]].sum(axis=0)
+    replay = Replay(clip.table, {})
+    pipeline = Pipeline(replay, Tracker(fps=clip.fps), analytics=analytics)
+    plain = (Observation(index, index / clip.fps, size, replay.at(index)) for index in range(clip.length))
+    for seen in map(pipeline.observe, video) if video else plain:
+        pipeline.advance(seen)
+    pipeline.finish()
+    truth = clip.truth.select(clip.truth.scored)
+    truth = truth.select(np.lexsort((truth.frames, truth.ids)))
+    sides = truth.boxes[:, ::2].mean(axis=1, keepdims=True) > np.multiply(positions, size[0])
+    changes = (sides[1:] != sides[:-1])[np.diff(truth.ids) == 0].sum(axis=0)
     return np.array([total.total() for total in analytics.totals().values()]), changes
 
 

@@ -101,9 +101,8 @@ class TrackWriter(AbstractContextManager["TrackWriter"]):
         self._batches = 0
         self._stack = ExitStack()
         self._file = self._stack.enter_context(io.FileIO(path, "w"))
-        self._parts = None  # A folder of Parquet's batches, so that memory stays flat.
-        if self._suffix == ".parquet":
-            self._parts = Path(self._stack.enter_context(TemporaryDirectory(prefix="tracks-")))
+        self._parts: list[pl.LazyFrame] = []  # Parquet's batches
+        self._scratch: Path | None = None
 
     def __exit__(self, *error: object) -> None:
         self.close()
@@ -114,7 +113,7 @@ class TrackWriter(AbstractContextManager["TrackWriter"]):
         if len(rows):
             self._waiting.append((frame, time, rows, self._like_the_first(extras, rows)))
             self._waiting_rows += len(rows)
-        is_due = self._parts is None and monotonic() - self._flushed_at >= FLUSH_SECONDS
+        is_due = self._suffix != ".parquet" and monotonic() - self._flushed_at >= FLUSH_SECONDS
         if is_due or self._waiting_rows >= BATCH_ROWS:
             self.flush()
 
@@ -135,6 +134,8 @@ class TrackWriter(AbstractContextManager["TrackWriter"]):
             rows = np.column_stack([np.repeat(frames, counts), np.concatenate(tracks)])
             joined = {name: np.concatenate([each[name] for each in extras]) for name in extras[0]}
             self._append(TrackTable(rows, joined), np.repeat(times, counts))
+            if self._parts:
+                self._move_to_disk()
 
     def close(self) -> None:
         if self._file.closed:
@@ -144,9 +145,8 @@ class TrackWriter(AbstractContextManager["TrackWriter"]):
             if not self._batches:  # The header alone.
                 self._append(TrackTable(np.empty((0, 9)), self._first_extras), np.empty(0))
             if self._parts:
-                parts = [pl.scan_ipc(self._parts / str(each), glob=False) for each in range(self._batches)]
                 with _explained():
-                    pl.concat(parts).sink_parquet(self._file)
+                    pl.concat(self._parts).sink_parquet(self._file)
 
     def _like_the_first(self, extras: Mapping[str, np.ndarray], rows: np.ndarray) -> Arrays:
         """The extras that the file has columns for. Those that a frame lacks are blank."""
@@ -185,17 +185,23 @@ class TrackWriter(AbstractContextManager["TrackWriter"]):
             self._as_named(tracks, times).write_csv(text, include_header=not self._batches)
         elif self._suffix == ".jsonl":
             with_polygons(self._as_named(tracks, times)).write_ndjson(text)
+        else:
+            self._parts.append(with_polygons(self._as_named(tracks, times)).lazy())
         with _explained():
-            if self._parts:
-                with_polygons(self._as_named(tracks, times)).write_ipc(self._parts / str(self._batches))
-            else:
-                write_whole(self._file, text.getbuffer())
+            write_whole(self._file, text.getbuffer())
         self._batches += 1
+
+    def _move_to_disk(self) -> None:
+        """Parquet's last batch, so that a stream's memory stays flat."""
+        with _explained():
+            self._scratch = self._scratch or Path(self._stack.enter_context(TemporaryDirectory("-tracks")))
+            self._parts[-1].sink_ipc(file := self._scratch / str(self._batches))
+        self._parts[-1] = pl.scan_ipc(file, glob=False)
 
     def _as_named(self, tracks: TrackTable, times: np.ndarray) -> pl.DataFrame:
         shape, more = shape_columns(tracks.boxes, tracks.extras), extra_columns(tracks.extras)
         scores = tracks.scores
-        if not self._parts:
+        if self._suffix != ".parquet":
             shape, more, scores = shortened(shape), shortened(more), scores.astype(np.float32)
         start = {"frame": tracks.frames + 1, "time": np.asarray(times, np.float64).round(6), "id": tracks.ids}
         table = pl.DataFrame(start | shape | {"score": scores, "class": tracks.classes})

@@ -78,6 +78,7 @@ def _check_nesting(name: str, lines: pl.DataFrame) -> None:
     def too_many(text: pl.Series) -> pl.Series:
         return text.str.count_matches(r"[\[{]") > MAX_BRACKETS
 
+    lines = lines.filter(pl.col("text").str.len_bytes() > MAX_BRACKETS)
     if too_many(lines["text"]).any():
         outer = lines["text"].str.replace_all(r"\[[-\d\s.,]*\]", "")  # A mask may have many polygons.
         Cells(name, lines, []).refuse(too_many(outer), "text", "with too many brackets; keep it flat")
