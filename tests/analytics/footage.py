@@ -9,6 +9,7 @@ from tracker.analytics import Analytics, Ground, Line
 from tracker.detectors.replay import Replay
 from tracker.formats.seqinfo import read_frame_size
 from tracker.formats.sequences import read_sequences
+from tracker.formats.tables.rows import NOT_GIVEN
 from tracker.pipeline import Observation
 from tracker.settings import load_settings
 
@@ -52,7 +53,7 @@ def _upright_crossings(folder, positions, fps=None, video=None):
     for seen in map(pipeline.observe, video) if video else plain:
         pipeline.advance(seen)
     pipeline.finish()
-    truth = clip.truth.select(clip.truth.scored)
+    truth = clip.truth.select(clip.truth.classes == NOT_GIVEN)  # People, those who are not scored too.
     truth = truth.select(np.lexsort((truth.frames, truth.ids)))
     sides = truth.boxes[:, ::2].mean(axis=1, keepdims=True) > np.multiply(positions, size[0])
     changes = (sides[1:] != sides[:-1])[np.diff(truth.ids) == 0].sum(axis=0)

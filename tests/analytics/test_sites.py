@@ -1,8 +1,10 @@
 """Rooms, alarms and turns, and carrying them over a restart."""
 
 import json
+import pickle
 import random
 import time
+from copy import deepcopy
 from datetime import datetime
 
 import numpy as np
@@ -156,6 +158,15 @@ def test_restoring_replaces_the_tracks_that_were_there():
     occupancy = analytics.occupancy()
     analytics.restore(analytics.state())
     assert analytics.occupancy() == occupancy and occupancy["hall"]
+
+
+@pytest.mark.parametrize("copied", [deepcopy, lambda whole: pickle.loads(pickle.dumps(whole))])
+def test_a_copy_goes_on_by_itself(copied):
+    analytics = crowded(everything(), range(6))
+    copy, before = copied(analytics), analytics.state()
+    crowded(copy, range(6, 30))
+    assert analytics.state() == before != copy.state()
+    assert crowded(analytics, range(6, 30)).state() == copy.state()
 
 
 def test_a_damaged_state_is_refused_whole_or_can_be_carried_on(rounds=150):

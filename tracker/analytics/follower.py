@@ -20,6 +20,7 @@ from tracker.kernels.analytics import state
 from tracker.kernels.analytics.speed import LAG_SECONDS
 from tracker.kernels.analytics.step import FrameOfTracks, move_tracks
 from tracker.kernels.compiler import bind
+from tracker.kernels.pinning import pinner
 
 LONGEST_WAIT = 2.0  # Seconds that a crossing waits for the speed of a track whose box is cut.
 _NO_ROWS, _NO_GRIDS = np.empty((0, 8)), np.empty((0, 0, 0))
@@ -43,8 +44,15 @@ class Follower:
         self._anchor, self._has_ground = anchor, ground is not None
         self._measures = state.Measures(nan, ground.matrix if ground else _NO_ROWS, _NO_GRIDS)
         self._set_anchor(anchor or "bottom")
-        example = FrameOfTracks(self._last_slots, np.empty((3, 8))[::2], 0.0, self.size)
-        self._move = bind(move_tracks, self.scene, self._measures, example, _NO_ROWS, 0)
+        self._bind()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | dict.fromkeys(("_pin", "_pinned", "_move"))
+
+    def __setstate__(self, fields: dict[str, Any]) -> None:
+        """A copy must not work on the arrays of its original."""
+        vars(self).update(fields)
+        self._bind()
 
     def fill(self, heat: HeatMap | None) -> None:
         self._measures = self._measures._replace(heat=heat.grids if heat else _NO_GRIDS)
@@ -90,6 +98,7 @@ class Follower:
         if not self._free:
             used = len(self.scene.tracks)
             self.scene = with_slots(self.scene, max(16, 2 * used))
+            self._pinned = self._pin(self.scene)
             self._free += range(used, len(self.scene.tracks))
         slot = self.slots[id] = self._free.pop()
         self.scene.tracks[slot] = self.scene.fits[slot] = 0
@@ -110,6 +119,12 @@ class Follower:
 
     def forget_speeds(self) -> None:
         self.scene.fits["weight"], self.scene.fits["speed_kmh"] = 0, nan
+
+    def _bind(self) -> None:
+        example = FrameOfTracks(self._last_slots, np.empty((3, 8))[::2], 0.0, (1.0, 1.0))
+        self._pin = pinner(self.scene)
+        self._pinned = self._pin(self.scene)
+        self._move = bind(move_tracks, self._pinned, self._measures, example, _NO_ROWS, 0)
 
     def _start_clock(self, time: float) -> None:
         """No track is older than this. Restored sightings without a time are taken to be from now."""
@@ -147,7 +162,7 @@ class Follower:
         events: list[Event] = []
         done = 0
         while done < len(frame.slots):
-            done, count = self._move(self.scene, self._measures, frame, readings, done)
+            done, count = self._move(self._pinned, self._measures, frame, readings, done)
             if count:
                 events += self._reporter.events(self.scene, count, self.size)
         if self.waiting or (events and self._has_ground):

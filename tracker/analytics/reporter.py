@@ -25,13 +25,13 @@ class Reporter:
         line_names, zone_names = [line.name for line in lines], [zone.name for zone in zones]
         # The type, the direction, the names of the regions, and whether it has a dwell and an occupancy.
         self._kinds: dict[int, tuple[str, str | None, Sequence[str | None], bool, bool]] = {
-            int(state.STARTED): ("started", None, [None], False, False),
-            int(state.CROSSED_IN): ("crossed", "in", line_names, False, False),
-            int(state.CROSSED_OUT): ("crossed", "out", line_names, False, False),
-            int(state.ENTERED): ("entered", None, zone_names, False, True),
-            int(state.DWELLED): ("dwelled", None, zone_names, True, True),
-            int(state.LEFT): ("left", None, zone_names, True, True),
-            int(state.ENDED): ("ended", None, [None], False, False),
+            state.STARTED: ("started", None, [None], False, False),
+            state.CROSSED_IN: ("crossed", "in", line_names, False, False),
+            state.CROSSED_OUT: ("crossed", "out", line_names, False, False),
+            state.ENTERED: ("entered", None, zone_names, False, True),
+            state.DWELLED: ("dwelled", None, zone_names, True, True),
+            state.LEFT: ("left", None, zone_names, True, True),
+            state.ENDED: ("ended", None, [None], False, False),
         }
 
     def events(self, scene: state.Scene, count: int, size: Size) -> list[Event]:

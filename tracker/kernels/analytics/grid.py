@@ -5,7 +5,7 @@ Sets of regions are bits in words: first the words of the lines, and then those 
 
 from tracker.kernels.analytics.sightings import Step, anchor_of, cell_of
 from tracker.kernels.analytics.state import Scene
-from tracker.kernels.compiler import compiled_as, inlined
+from tracker.kernels.compiler import inlined
 
 CELLS = 32  # along each side
 WORD_BITS = 63  # The sign is not used.
@@ -13,11 +13,9 @@ WORD_BITS = 63  # The sign is not used.
 Span = tuple[int, int, int, int]  # the first and last row, the first and last column
 
 
+@inlined
 def words_for(regions: int) -> int:
     return (regions + WORD_BITS - 1) // WORD_BITS
-
-
-compiled_as(words_for, words_for)
 
 
 @inlined

@@ -1,16 +1,13 @@
 """What the kernels know of the regions, and what they keep of each track between frames."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from tracker.kernels.compiler import inlined, subroutine
 from tracker.kernels.engine.state import Record, record
 
-# Numba would compile a function again for each Python constant that it is called with.
-_NUMBERS: Any = np.arange(7)
-STARTED, CROSSED_IN, CROSSED_OUT, ENTERED, DWELLED, LEFT, ENDED = _NUMBERS
-ZERO = _NUMBERS[0]
+STARTED, CROSSED_IN, CROSSED_OUT, ENTERED, DWELLED, LEFT, ENDED = range(7)
 # A track has only touched a zone until it is certain that the zone was entered.
 OUTSIDE, TOUCHED, INSIDE, OVERSTAYED = range(4)
 # A track's sightings: its first, the last one that was believed, a doubtful one, and the newest.

@@ -32,13 +32,12 @@ from tracker.kernels.analytics.state import (
     LAST,
     NEW,
     STARTED,
-    ZERO,
     Measures,
     Scene,
     report,
 )
 from tracker.kernels.analytics.zones import close_visits, visit_zones
-from tracker.kernels.compiler import compiled_as, inlined, kernel, subroutine
+from tracker.kernels.compiler import inlined, kernel, subroutine
 from tracker.kernels.engine.state import Record
 
 REST_SECONDS = 2.0  # A track that has stayed within a margin for so long is not moving.
@@ -51,12 +50,10 @@ class FrameOfTracks(NamedTuple):
     size: tuple[float, float]
 
 
+@inlined
 def most_events(lines: int, zones: int) -> int:
     """Of one track in one call, in which it can take three steps."""
     return 1 + 3 * (lines + 3 * zones)
-
-
-compiled_as(most_events, most_events)
 
 
 @kernel
@@ -66,9 +63,8 @@ def move_tracks(
     """Move the tracks from `first_row` on, while there is room for their events.
 
     With a ground, (M, 3) `readings` get their metres and speeds. Returns the rows done, and the events.
-    Only this function calls `_advance`, since each caller has to compile all of it again.
     """
-    count, rows, (width, height) = ZERO, frame.rows, frame.size
+    count, rows, (width, height) = 0, frame.rows, frame.size
     for row in range(first_row, len(frame.slots)):
         slot = frame.slots[row]
         if count + most_events(len(scene.lines), len(scene.zones)) > len(scene.events):
@@ -112,7 +108,7 @@ def _start(scene: Scene, count: int, slot: int, anchor: float) -> int:
     complete(track, first)
     track.rest_x, track.rest_y = anchor_of(amodal_of(track), anchor)
     track.rest_time, track.velocity_x = first.time, nan
-    return report(scene, count, STARTED, slot, ZERO, first)
+    return report(scene, count, STARTED, slot, 0, first)
 
 
 @subroutine
@@ -176,4 +172,4 @@ def _end(scene: Scene, count: int, slot: int) -> int:
     count = close_passes(scene, count, slot, stand, not is_resting)
     count = close_visits(scene, count, slot)
     track.sightings = 0
-    return report(scene, count, ENDED, slot, ZERO, scene.sightings[slot, NEW])
+    return report(scene, count, ENDED, slot, 0, scene.sightings[slot, NEW])
