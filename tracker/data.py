@@ -1,7 +1,8 @@
 """What travels between the stages: frames, detections and tracks, each with named columns."""
 
 import struct
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from operator import itemgetter, methodcaller
 from typing import TYPE_CHECKING, Any, Protocol, Self
 
 import numpy as np
@@ -170,7 +171,11 @@ class _Table(_Rows):
 
     def select(self, which: np.ndarray | slice) -> Self:
         """The rows that a mask, indices or a slice pick, with their extras."""
-        return type(self)(self.rows[which], {name: values[which] for name, values in self.extras.items()})
+        if isinstance(which, slice):
+            pick: Callable[[np.ndarray], np.ndarray] = itemgetter(which)
+        else:  # `take` is several times as fast as indexing.
+            pick = methodcaller("take", np.arange(len(self))[which], axis=0)
+        return type(self)(pick(self.rows), {name: pick(values) for name, values in self.extras.items()})
 
 
 class Detections(_Table):

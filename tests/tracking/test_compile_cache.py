@@ -71,6 +71,15 @@ def test_cache_survives_a_restart_and_notices_an_edit_to_a_callee(install):
     assert run(code, install)[0] == "7.0"
 
 
+def test_a_damaged_cache_is_compiled_again(install):
+    code = "from tracker.kernels.probe import probe; print(probe(3.0))"
+    run(code, install)
+    (cached,) = install.glob("**/probe*.nbc")
+    cached.write_bytes(cached.read_bytes()[:-100])
+    result, notice = run(code, install)
+    assert result == "9.0" and "Compiling" in notice
+
+
 def test_kernels_import_nothing_that_the_cache_would_miss():
     source = "".join(file.read_text() for file in Path(tracker.__file__).parent.glob("kernels/**/*.py"))
     imports = re.findall(r"^( *(?:from|import)) (tracker\S*)", source, re.MULTILINE)
@@ -82,7 +91,7 @@ def test_kernels_import_nothing_that_the_cache_would_miss():
 def test_only_the_compiler_imports_numba():
     files = Path(tracker.__file__).parent.rglob("*.py")
     users = [file.name for file in files if re.search(r"(from|import) (numba|llvmlite)", file.read_text())]
-    assert sorted(users) == ["compiler.py", "lanes.py", "passes.py", "pinning.py"]
+    assert sorted(users) == ["cache.py", "compiler.py", "lanes.py", "passes.py", "pinning.py"]
 
 
 def test_eight_threads_work_with_no_writable_folder_and_compile_nothing_midway(install):

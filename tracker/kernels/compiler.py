@@ -1,24 +1,15 @@
-"""How kernels are compiled and cached. Only the modules of this folder itself import Numba."""
+"""How kernels are compiled. Only the modules of this folder itself import Numba."""
 
-import hashlib
-import inspect
-import logging
-import re
-import sys
 from collections.abc import Callable
-from contextlib import suppress
-from functools import cache
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from numba.core import cgutils
-from numba.core.caching import FunctionCache, NullCache
 from numba.cpython.unsafe import numbers
 from numba.extending import intrinsic
-from numba.np.arrayobj import populate_array
 
+from tracker.kernels.cache import cache_for
 from tracker.kernels.passes import KernelCompiler, callee_type
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -55,10 +46,7 @@ def kernel(function: Function) -> Function:
     """A function that Python calls. It releases the GIL, and its machine code is kept on disk."""
     dispatcher = numba.njit(function, nogil=True, pipeline_class=KernelCompiler, **_OPTIONS)
     if not numba.config.DISABLE_JIT:
-        try:
-            dispatcher._cache = _SourceCache(function)
-        except RuntimeError:  # No cache folder is writable.
-            dispatcher._cache = _NoCache()
+        dispatcher._cache = cache_for(function)
     return cast(Function, dispatcher)
 
 
@@ -78,6 +66,8 @@ def _stack_array(_: Any, rows: Any, columns: Any, dtype: Any) -> Any:
     array_type = numba.types.Array(dtype.dtype, 2, "C")
 
     def generate(context: Any, builder: Any, *_: Any) -> Any:
+        from numba.np.arrayobj import populate_array  # Slow to import, and only a compile needs it.
+
         item = context.get_data_type(array_type.dtype)
         size = context.get_abi_sizeof(item)
         data = cgutils.alloca_once(builder, item, size=shape[0] * shape[1])
@@ -103,45 +93,3 @@ if numba.config.DISABLE_JIT:
 
     def trailing_zeros(bits: np.uint64) -> int:
         return (int(bits) & -int(bits)).bit_length() - 1
-
-
-class _SourceCache(FunctionCache):
-    """Numba's disk cache, made stale by an edit to what a kernel imports: it holds its callees' code too."""
-
-    def __init__(self, function: Callable[..., Any]) -> None:
-        super().__init__(function)
-        self._cache_file._source_stamp = _digest(function.__module__)
-
-    def _index_key(self, signature: object, codegen: object) -> object:
-        return super()._index_key(signature, codegen), bool(numba.config.BOUNDSCHECK)
-
-    def load_overload(self, signature: object, context: object) -> object:
-        compiled = None
-        # Numba's own method first imports all its implementations, which only a compile needs.
-        with self._guard_against_spurious_io_errors():
-            compiled = self._load_overload(signature, context)
-        if compiled is None:
-            _announce("This takes some seconds, on first use only.")
-        return compiled
-
-    def save_overload(self, signature: object, compiled: object) -> None:
-        with suppress(OSError):  # A full disk costs another compile, not this run.
-            super().save_overload(signature, compiled)
-
-
-class _NoCache(NullCache):
-    def load_overload(self, signature: object, context: object) -> None:
-        _announce("Set NUMBA_CACHE_DIR to a writable folder to do this only once.")
-
-
-@cache
-def _digest(module: str) -> bytes:
-    """Of a module's source, and of all that it imports from this package."""
-    source = Path(inspect.getfile(sys.modules[module])).read_text("utf-8")
-    imported = re.findall(r"^from (tracker\S*) import", source, re.MULTILINE)
-    return hashlib.sha256(b"".join([source.encode(), *map(_digest, imported)])).digest()
-
-
-@cache
-def _announce(advice: str) -> None:
-    logging.getLogger("tracker").warning("Compiling tracker's kernels for this machine. %s", advice)

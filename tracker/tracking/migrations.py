@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping
-from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -56,7 +55,7 @@ def current_weights(weights: Mapping[str, float]) -> dict[str, float]:
         inherited[heir].append(factor * weights[name])
     factors, retired = _FACTORS if inherited else {}, _HEIRS.keys() | _WITHOUT_EFFECT
     kept = {name: factors.get(name, 1) * value for name, value in weights.items() if name not in retired}
-    return {heir: fmean(values) for heir, values in inherited.items()} | kept
+    return {heir: sum(values) / len(values) for heir, values in inherited.items()} | kept
 
 
 def _from_version_1(document: Document) -> Document:
@@ -68,23 +67,23 @@ def _from_version_1(document: Document) -> Document:
     else:
         settings["weights"]["damping"], settings["appearance"] = 0, False
     for name in ("cues", "borders", "entries"):
-        document[name] = as_fields(getattr(fresh, name))
-    document["scene"] = as_fields(fresh.scene) | scene | {"noise_samples": scene["frames"]}
+        document[name] = _as_fields(getattr(fresh, name))
+    document["scene"] = _as_fields(fresh.scene) | scene | {"noise_samples": scene["frames"]}
     factors = {
         "scale": document["noise_models"]["noise"],
         "process_scale": document["noise_models"]["agility"],
     }
-    document["noise_models"] = as_fields(fresh.noise_models) | factors
+    document["noise_models"] = _as_fields(fresh.noise_models) | factors
     centres, sizes = np.reshape(document["filters"]["position"], (-1, 2, 2)).transpose(1, 2, 0)
     last_boxes = np.vstack([centres - sizes / 2, centres + sizes / 2])
     tracks = document["tracks"] = _renamed(document["tracks"], residual_signs="innovation_signs")
     tracks |= dict(zip(("last_x1", "last_y1", "last_x2", "last_y2"), last_boxes, strict=True))
     tracks["misses"] = np.less(tracks["seen"], scene["time"])
     tracks |= {name: np.zeros(len(tracks["id"])) for name in ("look_weight", *NORM.split())}
-    return document | {"looks": "", "mean_look": "", "shape": fresh.shape, "joints": 0}
+    return document | {"looks": [], "mean_look": [], "shape": fresh.shape, "joints": 0}
 
 
-def as_fields(records: np.ndarray) -> Document:
+def _as_fields(records: np.ndarray) -> Document:
     return {field: records[field].tolist() for field in records.dtype.names or ()}
 
 

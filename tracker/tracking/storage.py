@@ -4,6 +4,7 @@ import json
 import zipfile
 import zlib
 from base64 import b64decode, b64encode
+from functools import cache
 from typing import IO, Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from tracker.errors import InputError
 from tracker.kernels.engine.identities import Gallery, new_gallery
 from tracker.kernels.engine.state import Engine, lasting_state, new_engine, resized, with_joints
 from tracker.tracking.embeddings import MAX_WIDTH
-from tracker.tracking.migrations import STEPS, as_fields
+from tracker.tracking.migrations import STEPS
 from tracker.tracking.refusals import MAX_TRACKS
 from tracker.tracking.rows import MAX_JOINTS, SHAPE_NAMES
 from tracker.tracking.settings import pack, resolve
@@ -32,9 +33,9 @@ def write(file: IO[bytes], settings: dict[str, Any], engine: Engine, gallery: Ga
         "joints": engine.joints,
     }
     for name, values in _kept_arrays(engine, gallery).items():
-        document[name] = as_fields(values) if values.dtype.names else _encoded(values)
+        document[name] = _encoded(values)
     with zipfile.ZipFile(file, "w") as archive:
-        archive.writestr(zipfile.ZipInfo(MEMBER), json.dumps(document), zipfile.ZIP_DEFLATED, 1)
+        archive.writestr(zipfile.ZipInfo(MEMBER), json.dumps(document))
 
 
 def read(file: IO[bytes], name: str) -> State:
@@ -43,7 +44,7 @@ def read(file: IO[bytes], name: str) -> State:
             if archive.getinfo(MEMBER).file_size > MAX_BYTES:
                 raise ValueError(f"it unpacks to over {MAX_BYTES:,} bytes")
             with archive.open(MEMBER) as member:
-                document = json.loads(member.read(MAX_BYTES))
+                document = json.loads(member.read(MAX_BYTES), object_hook=_decoded)
         if (version := document["version"]) <= FORMAT_VERSION:
             if version < 1:
                 raise ValueError(f"it has format version {version}")
@@ -73,10 +74,10 @@ def _kept_arrays(engine: Engine, gallery: Gallery | None) -> dict[str, np.ndarra
 def _restored(document: dict[str, Any]) -> State:
     """The numbers that kernels use as indices, and those that take memory, are checked first."""
     settings = resolve("default", document["settings"])
-    count, width = len(document["tracks"]["id"]), len(_decoded(document["mean_look"]))
-    if document["scene"]["tracks"] != [count] or count > MAX_TRACKS or document["scene"]["entries"][0] < 0:
+    count, width = len(document["tracks"]["id"]), len(document["mean_look"])
+    if document["scene"]["tracks"][0] != count or count > MAX_TRACKS or document["scene"]["entries"][0] < 0:
         raise ValueError("its number of tracks or of entries is wrong")
-    if width > MAX_WIDTH or len(_decoded(document["looks"])) != count * width:
+    if width > MAX_WIDTH or len(document["looks"]) != count * width:
         raise ValueError("its appearance vectors have the wrong size")
     shape, joints = document["shape"], document["joints"]
     if (
@@ -90,20 +91,33 @@ def _restored(document: dict[str, Any]) -> State:
     gallery = new_gallery(width) if "gallery" in document else None
     if gallery:
         gallery.totals[0].entries = known = len(document["known"]["id"])
-        if document["gallery"]["entries"] != [known]:
+        if document["gallery"]["entries"][0] != known:
             raise ValueError("its number of known objects is wrong")
     for name, kept in _kept_arrays(engine, gallery).items():
         for field in kept.dtype.names or ():
             values = np.array(document[name][field], kept.dtype[field]).reshape(kept.shape)
             kept[field] = np.asarray_chkfinite(values)
         if not kept.dtype.names:
-            kept[:] = np.asarray_chkfinite(_decoded(document[name])).reshape(kept.shape)
+            kept[:] = np.asarray_chkfinite(document[name]).reshape(kept.shape)
     return settings, engine, gallery
 
 
-def _encoded(vectors: np.ndarray) -> str:
-    return b64encode(vectors.astype("<f4").tobytes()).decode()
+def _encoded(values: np.ndarray) -> dict[str, Any]:
+    """As bytes, since writing numbers as text takes five times as long."""
+    return {"dtype": _description(values.dtype), "base64": b64encode(values.tobytes()).decode()}
 
 
-def _decoded(text: str) -> np.ndarray:
-    return np.frombuffer(b64decode(text), "<f4")
+@cache
+def _description(dtype: np.dtype) -> Any:
+    return np.lib.format.dtype_to_descr(dtype)
+
+
+def _decoded(part: dict[str, Any]) -> Any:
+    """An encoded array, or its columns by name if it has records. Other parts stay as they are."""
+    if "base64" not in part:
+        return part
+    values = np.frombuffer(b64decode(part["base64"]), np.lib.format.descr_to_dtype(part["dtype"]))
+    columns = {name: values[name] for name in values.dtype.names or ()}
+    if any(column.dtype.kind not in "if" for column in columns.values() or [values]):
+        raise ValueError("an array does not hold numbers")
+    return columns or values
