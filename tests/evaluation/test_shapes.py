@@ -11,8 +11,10 @@ from shapely.affinity import rotate
 from tests.evaluation.references import trackeval_on_similarities
 from tests.evaluation.samples import write_sequence
 from tracker import InputError
+from tracker.data import DetectionTable
 from tracker.evaluation import evaluate, evaluate_detections
 from tracker.evaluation.tuning import tune
+from tracker.extras import hulls
 
 
 def rotated_ious(truth, result):
@@ -145,3 +147,13 @@ def test_the_command_states_the_distance(cli, files):
 def test_no_sound_distance(files, distance, message):
     with pytest.raises(InputError, match=message):
         evaluate(*files(POINTS + "1,1,0,0", POINTS + "1,1,0,0"), distance=distance)
+
+
+def test_a_callers_detections_are_not_reordered(sides, tmp_path):
+    truth, result = sides
+    rotated, scores = result[:, 2:].copy(), np.linspace(0.1, 1, len(result))
+    rows = np.column_stack([result[:, 0], hulls(rotated), scores, np.zeros(len(result))])
+    given = DetectionTable(rows.copy(), {"rotated_boxes": rotated})
+    file = save(tmp_path / "truth.csv", truth, ["cx", "cy", "w", "h", "angle"])
+    assert evaluate_detections(file, given, first_frame=1).ap50 > 0
+    assert np.array_equal(given.rows, rows) and np.array_equal(rotated, result[:, 2:])

@@ -131,15 +131,15 @@ def _from_jobs(jobs: list[Job], rules: str, first_frame: int | None, distance: f
         if not any(len(boxes.images) for boxes in pair):
             continue  # It has no shape.
         measures[job.name] = measure
-        sequences.append([boxes._replace(images=boxes.images + offset) for boxes in pair])
-        offset += max(int(boxes.images.max(initial=0)) for boxes in pair) + 1
+        for boxes in pair:
+            boxes.images[:] += offset
+        sequences.append(pair)
+        offset = max(int(boxes.images.max(initial=0)) for boxes in pair) + 1
     if not sequences:
         raise InputError(_NO_TRUTH)
     if len({measure.box_format for measure in measures.values()}) > 1:
         raise InputError("the sequences have different shapes, which AP cannot pool; score each shape apart")
-    labelled, found = (
-        Boxes(*map(np.concatenate, zip(*side, strict=True))) for side in zip(*sequences, strict=True)
-    )
+    labelled, found = map(Boxes.joined, zip(*sequences, strict=True))
     distances = {name: measure.distance for name, measure in measures.items() if measure.distance}
     return _Sides(labelled, found, list(numbers), distances)
 
@@ -153,7 +153,7 @@ def _from_coco(truth: Coco, found: Coco) -> _Sides:
         _look_up(truth.image_ids, images, truth.name, "image"),
         _look_up(truth.category_ids, classes, truth.name, "category"),
         truth.corners,
-        np.where(truth.crowd, CROWD, SCORED),
+        np.where(truth.crowd, CROWD, SCORED).astype(np.int8),
     )
     # A class that the truth does not list has no AP, but its detections are false.
     classes = _by_name(found.categories, truth.categories, classes)
@@ -190,26 +190,30 @@ def _from_tables(
     job: Job, rules: str, first_frame: int | None, distance: float | None, numbers: dict[str, int]
 ) -> tuple[Boxes, Boxes, Measure]:
     """One sequence. `numbers` gathers the classes of all sequences."""
-    truth = job.read_truth(rules, first_frame)
-    if cells := job.read_result():
-        truth, frames = align(truth, cells, first_frame)
-        name, (found, classes) = cells.name, detections_in(cells, frames)
-    else:
-        name, (found, classes) = f"the result for {job.name}", _from_memory(job.result)
-        found.frames = counted_from_zero(job, found, truth, first_frame)
+    truth, name, found, classes = _read(job, rules, first_frame)
     measure = Measure.choose(truth, found.box_format if len(found) else None, distance)
     check_length(job, found.frames, name)
     # A box that is not to be considered is neither a hit nor a miss, if it is of a class that is scored.
     of_scored_class = np.isin(truth.classes, np.unique(truth.classes[truth.scored]))
     truth = truth.select(of_scored_class | truth.distractor | truth.crowd)
     has_area = measure.box_format == "xyxy"
-    kinds = np.select([truth.scored, truth.crowd & has_area], [SCORED, CROWD], IGNORED)
+    kinds = np.select([truth.scored, truth.crowd & has_area], [SCORED, CROWD], IGNORED).astype(np.int8)
     truth_classes, found_classes = _number_classes(truth, found, classes, name, numbers)
     return (
         Boxes(truth.frames.astype(np.int64), truth_classes, measure.shapes(truth), kinds),
-        Boxes(found.frames, found_classes, measure.shapes(found), found.scores),
+        Boxes(found.frames, found_classes, measure.shapes(found), found.scores.copy()),
         measure,
     )
+
+
+def _read(job: Job, rules: str, first_frame: int | None) -> tuple[Truth, str, DetectionTable, Classes]:
+    truth = job.read_truth(rules, first_frame)
+    if cells := job.read_result():
+        truth, frames = align(truth, cells, first_frame)
+        return truth, cells.name, *detections_in(cells, frames)
+    found, classes = _from_memory(job.result)
+    found.frames = counted_from_zero(job, found, truth, first_frame)
+    return truth, f"the result for {job.name}", found, classes
 
 
 def _from_memory(result: Any) -> tuple[DetectionTable, Classes]:

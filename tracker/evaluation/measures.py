@@ -56,7 +56,7 @@ class Measure(NamedTuple):
         if self.distance:
             return _centres(boxes) / (2 * self.distance)
         if self.box_format == "cxcywha":
-            return np.ascontiguousarray(table.extras.get(ROTATED_BOXES, np.empty((0, 5))), np.float64)
+            return np.array(table.extras.get(ROTATED_BOXES, np.empty((0, 5))), np.float64, order="C")
         return np.require(boxes, np.float64, ["C", "A", "W"])
 
 

@@ -22,8 +22,14 @@ class Boxes(NamedTuple):
     shapes: np.ndarray  # as `find_overlaps` takes them
     values: np.ndarray  # (N,) the scores of detections, or the kinds of truth
 
-    def take(self, rows: np.ndarray) -> "Boxes":
-        return Boxes(*(column.take(rows, axis=0) for column in self))
+    @classmethod
+    def joined(cls, parts: Sequence["Boxes"]) -> "Boxes":
+        return parts[0] if len(parts) == 1 else cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def reorder(self, rows: np.ndarray) -> None:
+        """In place, which takes the memory of one more column rather than of all."""
+        for column in self:
+            column[:] = column.take(rows, axis=0)
 
 
 @dataclass(frozen=True)
@@ -68,27 +74,23 @@ class DetectionScores:
 def score_classes(
     truth: Boxes, found: Boxes, class_count: int, iou: float, min_score: float, max_detections: int
 ) -> list[DetectionScores]:
-    """The scores of each class. `iou` and `min_score` do not bear on AP; `max_detections` only on AP."""
-    truth = truth.take(np.argsort(truth.images * class_count + truth.classes, kind="stable"))
-    # Two stable sorts of one order by score give the order for matching, and the order of the curves.
-    by_image = np.argsort(found.images, kind="stable")
-    by_score = by_image.take(np.argsort(-found.values.take(by_image), kind="stable"))
-    by_class = by_score.take(_stable_order(found.classes.take(by_score)))
-    curve_to_match = _stable_order(found.images.take(by_class))
-    match_order = by_class.take(curve_to_match)
-    outcomes, ious, ranks = _match(truth, found.take(match_order), class_count, iou)
+    """The scores of each class. Both sides are sorted in place.
+
+    `iou` and `min_score` do not bear on AP, and `max_detections` on nothing else.
+    """
+    truth.reorder(np.argsort(truth.images * class_count + truth.classes, kind="stable"))
+    curve_rows = _sort_for_matching(found)
+    outcomes, ious, ranks = _match(truth, found, class_count, iou)
     if left_out := np.count_nonzero(ranks >= max_detections):
         log.warning(
             "AP counts the best %d detections of a class in an image, leaving out %d; see --max-detections.",
             *(max_detections, left_out),
         )
-    match_to_curve = np.empty_like(curve_to_match)
-    match_to_curve[curve_to_match] = np.arange(len(curve_to_match))
     ends = np.cumsum(np.bincount(found.classes, minlength=class_count))
     sizes = np.bincount(truth.classes[truth.values == SCORED], minlength=class_count).tolist()
-    sure = found.values.take(match_order) >= min_score
+    sure = found.values >= min_score
     scores = []
-    for rows, size in zip(np.split(match_to_curve, ends[:-1]), sizes, strict=True):
+    for rows, size in zip(np.split(curve_rows, ends[:-1]), sizes, strict=True):
         ranked = outcomes.take(rows[ranks[rows] < max_detections], axis=0)
         scores.append(_score_class(ranked, outcomes[rows[sure[rows]], -1], ious[rows[sure[rows]]], size))
     return scores
@@ -100,6 +102,17 @@ def pool(classes: Sequence[DetectionScores]) -> DetectionScores:
     ap, ap50, ap75 = np.array(curves).mean(axis=0).tolist() if curves else [None] * 3
     counts = [(each.true_positives, each.false_positives, each.misses, each.iou_sum) for each in classes]
     return DetectionScores(ap, ap50, ap75, *map(sum, zip(*counts, strict=True)))
+
+
+def _sort_for_matching(found: Boxes) -> np.ndarray:
+    """By image, class and score. Returns the new rows by class and score, as the curves take them."""
+    order = np.argsort(found.images, kind="stable")
+    order = order.take(np.argsort(-found.values.take(order), kind="stable"))
+    order = order.take(_stable_order(found.classes.take(order)))
+    by_image = _stable_order(found.images.take(order))
+    found.reorder(order.take(by_image))
+    order[by_image] = np.arange(len(order))
+    return order
 
 
 def _stable_order(numbers: np.ndarray) -> np.ndarray:

@@ -181,7 +181,9 @@ def _renumber(ids: np.ndarray, frames: np.ndarray, name: str) -> tuple[np.ndarra
     numbers = (ids if small else np.unique(ids, return_inverse=True)[1]).astype(np.int32)
     count = int(numbers.max(initial=0)) + 1
     if (
-        row := metrics.first_repeat(np.require(frames, np.float64, "CW"), numbers, np.full(count, np.nan))
+        row := metrics.first_repeat(
+            np.require(frames, np.float64, ["C", "W"]), numbers, np.full(count, np.nan)
+        )
     ) >= 0:
         where = f"frame {frames[row] + 1:.0f} (counted from 1)"
         raise InputError(f"{name} has id {ids[row]:.0f} twice in {where}; give each object its own id")
