@@ -4,7 +4,7 @@ import pytest
 from tests.boxes.reference import random_boxes, suppress
 from tracker import InputError, convert_boxes, iou_matrix, nms
 from tracker.boxes import suppression
-from tracker.kernels.geometry.suppression import FEW
+from tracker.kernels.geometry.suppression import COMPARISONS_PER_INDEX, FEW
 
 BOTH_KERNELS = pytest.mark.parametrize("count", [30, FEW + 1])
 
@@ -20,6 +20,16 @@ def test_equals_the_obvious_loop(count, labels):
         assert nms(boxes, scores, threshold, classes).tolist() == suppress(
             overlaps, scores, threshold, classes
         )
+
+
+@pytest.mark.parametrize(("box_format", "size"), [("cxcywh", 4), ("cxcywha", 5)])
+def test_a_crowd_for_which_the_index_is_built_again(box_format, size):
+    rng = np.random.default_rng(0)
+    boxes, scores = rng.normal(50, [3, 3, 5, 5, 0.1], (FEW + 1, 5))[:, :size], rng.random(FEW + 1)
+    overlaps = iou_matrix(boxes, boxes, box_format)
+    kept = nms(boxes, scores, 0.85, box_format=box_format).tolist()
+    assert overlaps.all() and COMPARISONS_PER_INDEX < len(kept) < FEW
+    assert kept == suppress(overlaps, scores, 0.85, None)
 
 
 @BOTH_KERNELS

@@ -93,7 +93,7 @@ def _one_per_box(values: np.ndarray, count: int, name: str) -> np.ndarray:
 
 
 def _scratch(count: int) -> tuple[object, ...]:
-    return new_index(count), np.empty((count, 4)), np.zeros(count, np.bool_)
+    return new_index(count), np.empty((count, 4)), np.empty(count, np.bool_)
 
 
 @cache

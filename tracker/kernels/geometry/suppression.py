@@ -3,6 +3,8 @@
 `boxes` is (N, 4), and `classes` is (N,), or (0,) if all boxes compete.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from tracker.kernels.compiler import inlined, kernel, stack_array
@@ -23,7 +25,15 @@ from tracker.kernels.geometry.variants import flat_shape, plain_iou
 FEW = 384  # Up to here, comparing all pairs in vector registers beats sorting and building an index.
 FLAT = (0.0,) * 4
 CLASS_STRIPS = 128
+COMPARISONS_PER_INDEX = 64  # for each box in it, after which it is built anew
 NAN_SCORE, TOO_CROWDED = -1, -2
+
+
+class Problem(NamedTuple):
+    boxes: np.ndarray
+    classes: np.ndarray
+    box_format: int
+    threshold: float
 
 
 @kernel
@@ -68,40 +78,69 @@ def suppress_many(
     kept: np.ndarray,
     index: BoxIndex,
     places: np.ndarray,
-    decided: np.ndarray,
+    dropped: np.ndarray,
     comparisons: int,
     rotated: np.ndarray | None,
 ) -> int:
-    """`kept` comes in as the argsort of -scores. `places` (N, 4) is scratch, and `decided` (N,) all False.
+    """`kept` comes in as the argsort of -scores. `places` (N, 4) and `dropped` (N,) are scratch.
 
     For rotated boxes, `boxes` and `rotated` are as `prepare_rotated` leaves them.
     """
     if np.isnan(scores[kept[-1]]):
         return NAN_SCORE
     _order_ties(scores, kept, index.order, index.found)  # The index is not built yet, so its arrays are free.
-    _place_classes_apart(boxes, classes, box_format, places)
-    build_index(index, places, len(boxes))
-    total = 0
-    for rank in range(len(boxes)):
-        box = kept[rank]
-        if decided[box]:
-            continue
-        kept[total], decided[box] = box, True
-        total += 1
-        winner, near = to_corners(box_at(boxes, box), box_format), find_near(index, box_at(places, box))
-        comparisons -= near
-        if comparisons < 0:
-            return TOO_CROWDED
-        for position in range(near):
-            other = index.found[position]
-            corners = to_corners(box_at(boxes, other), box_format)
-            if rotated is None:
-                duplicate = box_iou(winner, corners) > threshold
-            else:
-                at_most = 0.0 if decided[other] else intersection(winner, corners)
-                duplicate = _overlaps_more(rotated, box, other, at_most, threshold)
-            decided[other] |= duplicate & (_class_of(classes, other) == _class_of(classes, box))
+    problem, total, left = Problem(boxes, classes, box_format, threshold), 0, len(boxes)
+    while left:  # In a crowd most boxes soon go, and an index without them is quicker to ask.
+        waiting, rank, enough = kept[total : total + left], 0, comparisons - COMPARISONS_PER_INDEX * left
+        _place_classes_apart(problem, waiting, places)
+        build_index(index, places, left)
+        for place in range(left):
+            dropped[place] = False
+        while rank < left and comparisons > enough:
+            if not dropped[rank]:
+                near = find_near(index, box_at(places, rank))
+                comparisons -= near
+                if comparisons < 0:
+                    return TOO_CROWDED
+                _drop_duplicates(problem, rotated, waiting, rank, index.found[:near], dropped)
+            rank += 1
+        total += _move_up(waiting[:rank], dropped[:rank], kept[total:])
+        left = _move_up(waiting[rank:], dropped[rank:], kept[total:])
     return total
+
+
+@inlined
+def _drop_duplicates(
+    problem: Problem,
+    rotated: np.ndarray | None,
+    waiting: np.ndarray,
+    rank: int,
+    near: np.ndarray,
+    dropped: np.ndarray,
+) -> None:
+    """Of the `near` ranks in `waiting`, those that the box of this rank suppresses."""
+    box, rivals = waiting[rank], 0
+    for other in near:  # First without a look at their boxes, which are all over memory.
+        near[rivals] = other
+        rivals += (other > rank) & ~dropped[other]
+    winner, label = _corners_of(problem, box), _class_of(problem.classes, box)
+    for position in range(rivals):
+        other = waiting[near[position]]
+        corners = _corners_of(problem, other)
+        if rotated is None:
+            duplicate = box_iou(winner, corners) > problem.threshold
+        else:
+            duplicate = _overlaps_more(rotated, box, other, intersection(winner, corners), problem.threshold)
+        dropped[near[position]] = duplicate & (_class_of(problem.classes, other) == label)
+
+
+@inlined
+def _move_up(boxes: np.ndarray, dropped: np.ndarray, out: np.ndarray) -> int:
+    count = 0
+    for place in range(len(boxes)):
+        out[count] = boxes[place]
+        count += not dropped[place]
+    return count
 
 
 @kernel
@@ -119,6 +158,11 @@ def _overlaps_more(rotated: np.ndarray, box: int, other: int, at_most: float, th
     a, b = rotated_in(rotated, box), rotated_in(rotated, other)
     may_exceed = at_most > threshold * (rotated_area(a) + rotated_area(b) - at_most)
     return may_exceed and rotated_iou(a, b) > threshold
+
+
+@inlined
+def _corners_of(problem: Problem, box: int) -> Box:
+    return to_corners(box_at(problem.boxes, box), problem.box_format)
 
 
 @inlined
@@ -160,21 +204,18 @@ def _order_ties(scores: np.ndarray, order: np.ndarray, run_of: np.ndarray, place
 
 
 @inlined
-def _place_classes_apart(boxes: np.ndarray, classes: np.ndarray, box_format: int, places: np.ndarray) -> None:
+def _place_classes_apart(problem: Problem, waiting: np.ndarray, places: np.ndarray) -> None:
     """Corners for the index only, with each class moved to a strip of its own so that few others are near."""
     left, right = np.inf, -np.inf
-    for box in range(len(classes)):
-        x1, _, x2, _ = to_corners(box_at(boxes, box), box_format)
+    for rank in range(len(waiting)):
+        x1, _, x2, _ = corners = _corners_of(problem, waiting[rank])
+        places[rank, 0], places[rank, 1], places[rank, 2], places[rank, 3] = corners
         if np.isfinite(x2 - x1):
             left, right = min(left, x1), max(right, x2)
-    for box in range(len(boxes)):
-        label = _class_of(classes, box)
+    for rank in range(len(waiting) if len(problem.classes) else 0):
+        label = problem.classes[waiting[rank]]
         strip = label - np.floor(label / CLASS_STRIPS) * CLASS_STRIPS  # `%` on floats is slow.
-        shift = strip * (right - left) if strip else 0.0
-        corners = _moved(to_corners(box_at(boxes, box), box_format), shift if np.isfinite(shift) else 0.0)
-        places[box, 0], places[box, 1], places[box, 2], places[box, 3] = corners
-
-
-@inlined
-def _moved(box: Box, shift: float) -> Box:
-    return box[0] + shift, box[1], box[2] + shift, box[3]
+        shift = strip * (right - left)
+        if np.isfinite(shift):
+            places[rank, 0] += shift
+            places[rank, 2] += shift
