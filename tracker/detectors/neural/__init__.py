@@ -1,10 +1,10 @@
 """Detectors that run a trained network, on ONNX Runtime, OpenCV or transformers."""
 
 from collections.abc import Mapping
-from functools import partial
 
 import numpy as np
 
+from tracker.boxes.inputs import FlatFormat
 from tracker.boxes.suppression import nms
 from tracker.columns import ROTATED_BOXES
 from tracker.data import Detections
@@ -22,9 +22,9 @@ def tidy(found: Detections, frame: tuple[int, int], duplicate_iou: float = DUPLI
     Upright boxes are cut at the frame's edges.
     """
     is_rotated = ROTATED_BOXES in found.extras
-    suppress = partial(nms, box_format="cxcywha") if is_rotated else nms
     shapes = found.extras.get(ROTATED_BOXES, found.boxes)
-    kept = found.select(suppress(shapes, found.scores, duplicate_iou, found.classes))
+    box_format: FlatFormat = "cxcywha" if is_rotated else "xyxy"
+    kept = found.select(nms(shapes, found.scores, duplicate_iou, found.classes, box_format=box_format))
     in_view = kept.boxes.clip(0, frame * 2)
     if not is_rotated:
         kept.boxes = in_view

@@ -81,9 +81,7 @@ class Canvas:
         for plane, gain, offset, out in zip(
             planes[self._order], self._gains, self._offsets, self._content, strict=True
         ):
-            cv2.addWeighted(
-                plane, gain, plane, 0, offset, out, cv2.CV_32F
-            )  # Converts and scales in one pass.
+            cv2.addWeighted(plane, gain, plane, 0, offset, out, cv2.CV_32F)  # Converts and scales at once.
         return self._batch
 
 

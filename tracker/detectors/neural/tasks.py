@@ -74,7 +74,7 @@ class Segment(Detect):
         corner, far_corner = placement.to_frame(np.array([(0, 0), placement.canvas]), frame)
         cell = (far_corner - corner) / prototypes.shape[:0:-1]
         masks = (
-            _mask_in(box, np.tensordot(weights, prototypes, 1), corner, cell)
+            _mask_in(box, weights, prototypes, corner, cell)
             for box, weights in zip(kept.boxes, kept.extras[TAILS], strict=True)
         )
         return Detections(kept.rows, {MASKS: np.fromiter(masks, object, len(kept))})
@@ -84,13 +84,18 @@ def _prototypes(outputs: Outputs) -> np.ndarray:
     return list(outputs.values())[1]
 
 
-def _mask_in(box: np.ndarray, logits: np.ndarray, corner: np.ndarray, cell: np.ndarray) -> Mask:
-    """`logits` is a grid that starts at `corner` of the frame. Only the box's part is enlarged."""
+def _mask_in(
+    box: np.ndarray, weights: np.ndarray, prototypes: np.ndarray, corner: np.ndarray, cell: np.ndarray
+) -> Mask:
+    """The prototypes' grid starts at `corner` of the frame. Only the box's part is summed and enlarged."""
     left, top, right, bottom = map(round, box.tolist())
     if left == right or top == bottom:
         return Mask()
-    first_centre = ((left + 0.5, top + 0.5) - corner) / cell - 0.5
-    to_grid = np.column_stack([np.diag(1 / cell), first_centre])
+    first, last = (((left + 0.5, top + 0.5), (right - 0.5, bottom - 0.5)) - corner) / cell - 0.5
+    column, row = (max(int(place), 0) for place in first)
+    window = prototypes[:, row : int(last[1]) + 2, column : int(last[0]) + 2]
+    logits = np.einsum("p,pyx->yx", weights, window)
+    to_grid = np.array([[1 / cell[0], 0, first[0] - column], [0, 1 / cell[1], first[1] - row]])
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     enlarged = cv2.warpAffine(
         logits, to_grid, (right - left, bottom - top), None, flags, cv2.BORDER_REPLICATE
