@@ -1,6 +1,6 @@
 """IoU, NMS and assignment beside their peers: python benchmarks/boxes.py [SECTION ...]
 
-The sections are matrix, rotated, tensors, nms, assign and gpu.
+The sections are matrix, fresh, rotated, tensors, nms, million, assign and gpu.
 Calls go round many inputs. On a single one, the processor would learn every branch by heart.
 """
 
@@ -8,6 +8,8 @@ import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import chain, cycle, product, starmap
+from statistics import median
+from timeit import timeit
 from typing import Any
 
 import cv2
@@ -17,7 +19,7 @@ import powerboxes
 import torch
 from pycocotools import mask
 from scipy.optimize import linear_sum_assignment
-from timing import against_fastest_peer, measure, print_table
+from timing import against_fastest_peer, duration, measure, print_table
 from torchvision import ops
 
 from tracker import assign, convert_boxes, iou, iou_matrix, nms
@@ -109,6 +111,21 @@ def matrix() -> None:
     print("\nFor boxes that do not overlap, powerboxes skips the work of DIoU and CIoU and wrongly gives 0.")
 
 
+def fresh_rows() -> Rows:
+    for count in (2100, 2400, 2700, 3000, 3500, 5000):
+        a, b = scattered(count), scattered(count)
+        contenders = {
+            "tracker": partial(iou_matrix, a, b),
+            "powerboxes, parallel": partial(powerboxes.parallel_iou_distance, a, b),
+        }
+        yield [count, *against_fastest_peer(measure(contenders, 11, median))]
+
+
+def fresh() -> None:
+    """Over 32 MB, the C library gets each result anew from the system."""
+    print_table("`iou_matrix`, N x N, into fresh memory; medians", ["N", *RESULTS], fresh_rows())
+
+
 def tensor_rows() -> Rows:
     for kind, count in [
         ("iou", 10),
@@ -162,6 +179,25 @@ def suppression() -> None:
         nms_row(scene, count, classes) for scene, classes in cases for count in (10, 100, 300, 1000, 10_000)
     )
     print_table("`nms` at an IoU of 0.5", ["Boxes", "Classes", "N", *RESULTS], rows)
+
+
+def million_rows() -> Rows:
+    count = 1_000_000
+    corners = rng.uniform(0, 100_000, (count, 2))
+    scenes = {
+        "scattered": (scattered(count), None),
+        "clustered": (clustered(count), None),
+        "over a wide field": (np.hstack([corners, corners + rng.uniform(20, 120, (count, 2))]), None),
+        "scattered, in 80 classes": (scattered(count), rng.integers(0, 80, count)),
+    }
+    for name, (boxes, classes) in scenes.items():
+        call = partial(nms, boxes, rng.random(count), 0.5, classes)
+        yield [name, duration(timeit(call, number=1))]
+
+
+def million() -> None:
+    nms(scattered(1), [1], 0.5)
+    print_table("`nms` of a million boxes", ["Boxes", "tracker"], million_rows())
 
 
 def rotated(count: int, copies: int = 1) -> np.ndarray:
@@ -275,9 +311,11 @@ def gpu() -> None:
 
 SECTIONS = {
     "matrix": matrix,
+    "fresh": fresh,
     "rotated": rotated_boxes,
     "tensors": tensors,
     "nms": suppression,
+    "million": million,
     "assign": assignment,
     "gpu": gpu,
 }

@@ -9,7 +9,7 @@ from pycocotools import mask
 
 from tests.boxes.reference import KINDS, VARIANTS, overlap_matrix, random_boxes
 from tracker import InputError, convert_boxes, iou, iou_matrix
-from tracker.boxes import overlap
+from tracker.boxes import overlap, results
 from tracker.kernels.geometry.tiles import TILE_WIDTH
 
 EACH_VARIANT = pytest.mark.parametrize(("kind", "box_format"), VARIANTS)
@@ -187,3 +187,13 @@ def test_a_matrix_too_large_for_memory_is_refused():
 def test_bad_input_is_named(function, a, options, message):
     with pytest.raises(InputError, match=message):
         function(a, np.ones((2, 4)), **options)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_result_on_huge_pages_is_an_ordinary_array(dtype, monkeypatch):
+    a, b = random_boxes(0, 7).astype(dtype), random_boxes(1, 5).astype(dtype)
+    expected = iou_matrix(a, b)
+    monkeypatch.setattr(results, "ALIGNED_FROM", 0)
+    (found,) = iou_matrix(a[None], b)
+    assert found.ctypes.data % results.HUGE_PAGE == 0 and found.flags.carray
+    np.testing.assert_array_equal(found, expected, strict=True)

@@ -11,8 +11,8 @@ from tracker.boxes.inputs import (
     Floats,
     TensorT,
     UprightFormat,
+    as_array,
     as_boxes,
-    as_numbers,
     flat_format,
     is_tensor,
 )
@@ -35,7 +35,7 @@ def convert_boxes(boxes: Any, source: UprightFormat, target: UprightFormat) -> A
         codes = XYXY, XYXY  # A trip through corners would round.
     if is_tensor(boxes):
         return _convert_tensor(boxes, *codes)
-    boxes = _with_four_columns(as_numbers(boxes, "boxes"))
+    boxes = _with_four_columns(as_array(boxes, "boxes"))
     rows = np.ascontiguousarray(boxes if boxes.ndim == 2 else boxes.reshape(-1, boxes.shape[-1]), FLOAT64)
     result = np.empty(rows.shape, FLOAT32 if boxes.dtype.type is np.float32 else FLOAT64)
     conversion_kernel()[result.dtype](rows, *codes, result)

@@ -44,7 +44,7 @@ def is_tensor(value: object) -> bool:
     return torch is not None and isinstance(value, getattr(torch, "Tensor", ()))
 
 
-def as_numbers(values: Any, name: str) -> np.ndarray:
+def as_array(values: Any, name: str) -> np.ndarray:
     """An array of the caller's own numeric type."""
     if type(values) is ndarray and values.dtype.kind in NUMERIC:
         return values
@@ -66,7 +66,7 @@ def as_floats(values: Any, name: str) -> np.ndarray:
     """Contiguous float64, of at least one dimension."""
     if type(values) is ndarray and values.dtype is FLOAT64:
         return ascontiguousarray(values)
-    return ascontiguousarray(as_numbers(values, name), FLOAT64)
+    return ascontiguousarray(as_array(values, name), FLOAT64)
 
 
 def as_number(value: Any, name: str) -> float:

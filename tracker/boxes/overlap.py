@@ -22,8 +22,8 @@ from tracker.boxes.inputs import (
     Kind,
     OverlapFormat,
     TensorT,
+    as_array,
     as_boxes,
-    as_numbers,
     broadcast,
     is_tensor,
 )
@@ -36,6 +36,7 @@ from tracker.kernels.geometry.variants import KINDS, ROTATED_KINDS
 THREADED_FROM = 600_000  # Pairs. Fewer are done before another thread has woken.
 PAIRS_PER_BAND = 125_000
 FEWEST_ROWS = 64  # In a band, since each band lays out all of `b` again.
+BANDS_PER_THREAD = 4  # In thinner bands, threads meet in a fresh page and each of them clears it.
 _OPTIONS = {
     (name, kind): (COORDINATES[name], code)
     for code, name in enumerate(FORMATS)
@@ -165,14 +166,14 @@ def _of_tensors(function: Callable[..., Any], a: Any, b: Any, box_format: str, k
 
 def _check_arrays(a: Any, b: Any, coordinates: int, matrix: bool) -> tuple[np.ndarray, np.ndarray, np.dtype]:
     """Both as contiguous float64, and the result's type."""
-    a = as_boxes(as_numbers(a, "a"), coordinates, "a", matrix)
-    b = as_boxes(as_numbers(b, "b"), coordinates, "b", matrix)
+    a = as_boxes(as_array(a, "a"), coordinates, "a", matrix)
+    b = as_boxes(as_array(b, "b"), coordinates, "b", matrix)
     dtype = FLOAT32 if a.dtype.type is b.dtype.type is np.float32 else FLOAT64
     return ascontiguousarray(a, FLOAT64), ascontiguousarray(b, FLOAT64), dtype
 
 
 def _fill_matrix(fill: Callable[..., None], a: np.ndarray, b: np.ndarray, code: int, out: np.ndarray) -> None:
-    bands = min(out.size // PAIRS_PER_BAND, len(a) // FEWEST_ROWS)
+    bands = min(out.size // PAIRS_PER_BAND, len(a) // FEWEST_ROWS, BANDS_PER_THREAD * THREADS)
     if out.size < THREADED_FROM or bands < 2:
         fill(a, b, code, out)
     else:

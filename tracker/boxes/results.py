@@ -11,6 +11,7 @@ from tracker.boxes.inputs import FLOAT32, FLOAT64
 from tracker.errors import InputError
 
 SURELY_FITS = 1 << 24  # Values. For fewer, the size of memory is not worth asking.
+HUGE_PAGE, ALIGNED_FROM = 1 << 21, 1 << 24  # Bytes.
 
 
 class TooLargeError(InputError, MemoryError):
@@ -42,9 +43,19 @@ def deliver(result: np.ndarray, out: np.ndarray) -> np.ndarray:
 def _new_array(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
     check_fits(shape, dtype.itemsize)
     try:
-        return np.empty(shape, dtype)
+        size = math.prod(shape) * dtype.itemsize
+        return (
+            np.empty(shape, dtype) if size < ALIGNED_FROM else _whole_pages(size).view(dtype).reshape(shape)
+        )
     except MemoryError:
         raise too_large(shape, dtype.itemsize) from None
+
+
+def _whole_pages(size: int) -> np.ndarray:
+    """Bytes that lie in huge pages alone. The small pages at a large array's ends are slow to touch."""
+    memory = np.empty(size + 2 * HUGE_PAGE, np.uint8)
+    start = -memory.ctypes.data % HUGE_PAGE
+    return memory[start : start + size]
 
 
 def check_fits(shape: tuple[int, ...], itemsize: int) -> None:

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from torch.autograd.forward_ad import unpack_dual
 
-from tracker.boxes.inputs import as_boxes, as_numbers, broadcast
+from tracker.boxes.inputs import as_array, as_boxes, broadcast
 from tracker.boxes.results import check_fits, too_large
 from tracker.errors import InputError, log
 from tracker.kernels.geometry.variants import formulas
@@ -32,9 +32,9 @@ def widened(tensor: Tensor, name: str) -> Tensor:
 def alike(a: Any, b: Any) -> tuple[Tensor, Tensor]:
     """Two tensors of one type on one device. A list or an array takes after the tensor beside it."""
     if not isinstance(b, Tensor):
-        return (a := widened(a, "a")), a.new_tensor(as_numbers(b, "b").astype(float))
+        return (a := widened(a, "a")), a.new_tensor(as_array(b, "b").astype(float))
     if not isinstance(a, Tensor):
-        return (b := widened(b, "b")).new_tensor(as_numbers(a, "a").astype(float)), b
+        return (b := widened(b, "b")).new_tensor(as_array(a, "a").astype(float)), b
     if a.device != b.device:
         raise InputError(f"a is on {a.device} and b on {b.device}; move one of them, as in b.to(a.device)")
     a, b = widened(a, "a"), widened(b, "b")
@@ -100,9 +100,8 @@ class _Fused(torch.autograd.Function):
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         is_differentiated = torch.is_grad_enabled()
         with torch.enable_grad():
-            boxes = [
-                tensor.view_as(tensor) for tensor in context.saved_tensors
-            ]  # One may derive from the other.
+            # Views, since one may derive from the other.
+            boxes = [tensor.view_as(tensor) for tensor in context.saved_tensors]
             result = (_evaluate if is_differentiated else _fuse_if_possible)(*boxes, *context.variant)
         wanted = [tensor for tensor in boxes if tensor.requires_grad]
         found = iter(torch.autograd.grad(result, wanted, gradient, create_graph=is_differentiated))

@@ -45,6 +45,16 @@ def _enclosing(a: Box, b: Box) -> Box:
 
 
 @formula
+def _enclosing_area(a: Box, b: Box) -> Value:
+    """No side can be negative, and each step that `area` would add costs a gradient's time."""
+    hull = _enclosing(a, b)
+    flat = (hull[2] - hull[0]) * (hull[3] - hull[1])
+    if len(a) == 6:
+        return flat * (hull[5] - hull[4])
+    return flat
+
+
+@formula
 def _centre_penalty(a: Box, b: Box) -> Value:
     """The squared distance of the centres over the squared diagonal of the enclosing box."""
     hull = _enclosing(a, b)
@@ -63,9 +73,9 @@ def plain_iou(a: Shape, b: Shape) -> Value:
 
 @formula
 def generalised_iou(a: Shape, b: Shape) -> Value:
-    shared, hull = intersection(a.box, b.box), area(_enclosing(a.box, b.box))
+    shared, hull = intersection(a.box, b.box), _enclosing_area(a.box, b.box)
     union = a.area + b.area - shared
-    return iou_of_areas(shared, a.area, b.area) - (hull - union) / nonzero(hull)
+    return shared / nonzero(union) - (hull - union) / nonzero(hull)
 
 
 @formula
