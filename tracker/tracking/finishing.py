@@ -1,7 +1,7 @@
 """From chains of sightings to a table of tracks: smoothed, given one class each, and filled in."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -9,9 +9,9 @@ from tracker.columns import POINTS, ROTATED_BOXES
 from tracker.data import TrackTable
 from tracker.extras import hulls
 from tracker.kernels.engine.sequence import TRACK_COLUMNS
-from tracker.kernels.engine.state import AXIS, FORM_AXIS
+from tracker.kernels.engine.state import AXIS, FORM_AXIS, Rotation
 from tracker.kernels.geometry.overlap import POINT, UPRIGHT
-from tracker.kernels.offline.smoothing import Path, smooth_boxes, smooth_forms
+from tracker.kernels.offline.smoothing import Path, smooth
 from tracker.tracking.chains import Chains
 from tracker.tracking.filling import fill_gaps
 from tracker.tracking.sightings import Sightings
@@ -65,22 +65,23 @@ def _found(seen: Sightings, tracks: Chains, first_id: int) -> TrackTable:
 def _smoothed_boxes(seen: Sightings, chains: Chains) -> tuple[np.ndarray, np.ndarray]:
     """With the camera's pan taken out."""
     boxes = seen.boxes(chains.rows) - seen.pans(seen.frames[chains.rows])
-    return _smoothed(seen, chains, smooth_boxes, boxes, AXIS)
+    return _smoothed(seen, chains, None, boxes)
 
 
 def _smoothed_forms(seen: Sightings, chains: Chains) -> np.ndarray:
     """Each chain's angles run on across the wrap, so that a gap is filled by the short way round."""
     forms = np.ascontiguousarray(seen.recording.table.extras[ROTATED_BOXES][chains.rows, 2:], np.float64)
-    return _smoothed(seen, chains, smooth_forms, forms, FORM_AXIS)[0]
+    return _smoothed(seen, chains, seen.engine.rotation, forms)[0]
 
 
 def _smoothed(
-    seen: Sightings, chains: Chains, smooth: Callable[..., None], values: np.ndarray, filters: np.dtype
+    seen: Sightings, chains: Chains, rotation: Rotation | None, values: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The values smoothed, and the chains' filters at both tips."""
     path = Path(chains.first_row, seen.times[chains.rows], values, seen.confidences[chains.rows])
+    filters = AXIS if rotation is None else FORM_AXIS
     smoothed, tips = np.empty_like(values), np.zeros((len(chains.heads), 2, values.shape[1]), filters)
-    smooth(seen.engine, path, tips, np.empty_like(values), smoothed)
+    smooth(seen.engine, rotation, path, tips, np.empty_like(values), smoothed)
     return smoothed, tips
 
 

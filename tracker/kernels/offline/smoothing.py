@@ -1,6 +1,5 @@
 """With hindsight: filters pieces of tracks from both ends, and weighs the two into smooth boxes."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +19,7 @@ from tracker.kernels.engine.rotation import (
     start_form,
     update_form,
 )
-from tracker.kernels.engine.state import Engine, Record
+from tracker.kernels.engine.state import Engine, Record, Rotation
 from tracker.kernels.geometry.overlap import box_at
 
 END, START = range(2)
@@ -36,23 +35,34 @@ class Path(NamedTuple):
 
 
 @kernel
-def smooth_boxes(
-    engine: Engine, path: Path, tips: np.ndarray, variances: np.ndarray, out: np.ndarray
+def smooth(
+    engine: Engine,
+    rotation: Rotation | None,
+    path: Path,
+    tips: np.ndarray,
+    variances: np.ndarray,
+    out: np.ndarray,
 ) -> None:
-    """Write (R, 4) corners to `out`. `variances` (R, 4) is scratch.
+    """Smooth corners or, with a `rotation`, sides and angles. `variances` is scratch, shaped as `out` is.
 
-    `tips` (F, 2, 4) gets each fragment's filters at its END and, with time reversed, at its START.
+    `tips` (F, 2, 4 or 3) gets each fragment's filters at its END and, with time reversed, at its START.
     """
     set_variances(engine.settings[0], engine.noise_models)
-    _smooth_boxes(engine, path, tips, engine.predictions, variances, out)
-
-
-@kernel
-def smooth_forms(
-    engine: Engine, path: Path, tips: np.ndarray, variances: np.ndarray, out: np.ndarray
-) -> None:
-    """The same for sides and angles, with 3 in the place of 4. They are restated along each fragment."""
-    _smooth_forms(engine, path, tips, engine.rotation.predictions, variances, out)  # type: ignore[union-attr]
+    spare = engine.predictions if rotation is None else rotation.predictions
+    predicted, blend = spare[0], spare[1]
+    for fragment in range(len(tips)):
+        first, last = path.first_row[fragment], path.first_row[fragment + 1] - 1
+        forward, backward = tips[fragment, END], tips[fragment, START]
+        for row in range(first, last + 1):
+            _filter_row(engine, rotation, path, forward, predicted, row, max(row - 1, first))
+            for axis in range(len(forward)):
+                out[row, axis], variances[row, axis] = forward[axis].position, forward[axis].variance
+        for row in range(last, first - 1, -1):
+            _filter_row(engine, rotation, path, backward, predicted, row, min(row + 1, last))
+            for axis in range(len(backward)):
+                position, variance = out[row, axis], variances[row, axis]
+                blend[axis].position = _weighed(position, variance, predicted[axis], row < last)
+            _show_row(engine.settings[0], rotation, path, blend, row, out)
 
 
 @kernel
@@ -70,74 +80,43 @@ def mark_stationary(
             out[row] = is_stationary(track)
 
 
-def _smoother(take_row: Callable[..., None], show_row: Callable[..., None]) -> Callable[..., None]:
-    """The two passes, for one kind of filter."""
-
-    @inlined
-    def smooth(
-        engine: Engine,
-        path: Path,
-        tips: np.ndarray,
-        spare: np.ndarray,
-        variances: np.ndarray,
-        out: np.ndarray,
-    ) -> None:
-        predicted, blend = spare[0], spare[1]
-        for fragment in range(len(tips)):
-            first, last = path.first_row[fragment], path.first_row[fragment + 1] - 1
-            forward, backward = tips[fragment, END], tips[fragment, START]
-            for row in range(first, last + 1):
-                take_row(engine, path, forward, predicted, row, max(row - 1, first))
-                for axis in range(len(forward)):
-                    out[row, axis], variances[row, axis] = forward[axis].position, forward[axis].variance
-            for row in range(last, first - 1, -1):
-                take_row(engine, path, backward, predicted, row, min(row + 1, last))
-                for axis in range(len(backward)):
-                    position, variance = out[row, axis], variances[row, axis]
-                    blend[axis].position = _weighed(position, variance, predicted[axis], row < last)
-                show_row(engine.settings[0], path, blend, row, out)
-
-    return smooth
-
-
 @inlined
-def _take_box(
-    engine: Engine, path: Path, axes: np.ndarray, predicted: np.ndarray, row: int, previous: int
+def _filter_row(
+    engine: Engine,
+    rotation: Rotation | None,
+    path: Path,
+    axes: np.ndarray,
+    predicted: np.ndarray,
+    row: int,
+    previous: int,
 ) -> None:
     """Take one row into the filters. They start anew if there is no other `previous` row."""
-    box, confidence = box_at(path.values, row), path.confidences[row]
-    if row == previous:
-        start_filters(engine, axes, box, confidence)
+    settings, values, confidence = engine.settings[0], path.values, path.confidences[row]
+    seconds = abs(path.times[row] - path.times[previous])
+    if rotation is None:
+        if row == previous:
+            start_filters(engine, axes, box_at(values, row), confidence)
+        else:
+            predict_filters(engine, axes, predicted, seconds, False)
+            update_filters(engine, predicted, axes, box_at(values, row), confidence)
+    elif row == previous:
+        start_form(settings, rotation.noise_models, axes, form_at(values, row), confidence)
     else:
-        seconds = abs(path.times[row] - path.times[previous])
-        predict_filters(engine, axes, predicted, seconds, False)
-        update_filters(engine, predicted, axes, box, confidence)
+        if row > previous:  # The way back finds each form as this leaves it.
+            values[row, 0], values[row, 1], values[row, 2] = restated(form_at(values, row), form_of(axes))
+        predict_form(rotation.noise_models, axes, predicted, seconds)
+        update_form(settings, rotation.noise_models, predicted, axes, form_at(values, row), confidence, False)
 
 
 @inlined
-def _show_box(settings: Record, path: Path, axes: np.ndarray, row: int, out: np.ndarray) -> None:
-    shown = shown_box(settings, corners(axes), box_at(path.values, row), path.confidences[row])
-    out[row, 0], out[row, 1], out[row, 2], out[row, 3] = shown
-
-
-@inlined
-def _take_form(
-    engine: Engine, path: Path, axes: np.ndarray, predicted: np.ndarray, row: int, previous: int
+def _show_row(
+    settings: Record, rotation: Rotation | None, path: Path, axes: np.ndarray, row: int, out: np.ndarray
 ) -> None:
-    settings, forms, confidence = engine.settings[0], path.values, path.confidences[row]
-    models = engine.rotation.noise_models  # type: ignore[union-attr]
-    if row > previous:
-        forms[row, 0], forms[row, 1], forms[row, 2] = restated(form_at(forms, row), form_of(axes))
-    if row == previous:
-        start_form(settings, models, axes, form_at(forms, row), confidence)
+    if rotation is None:
+        shown = shown_box(settings, corners(axes), box_at(path.values, row), path.confidences[row])
+        out[row, 0], out[row, 1], out[row, 2], out[row, 3] = shown
     else:
-        predict_form(models, axes, predicted, abs(path.times[row] - path.times[previous]))
-        update_form(settings, models, predicted, axes, form_at(forms, row), confidence, False)
-
-
-@inlined
-def _show_form(settings: Record, path: Path, axes: np.ndarray, row: int, out: np.ndarray) -> None:
-    out[row, 0], out[row, 1], out[row, 2] = shown_form(settings, form_of(axes), form_at(path.values, row))
+        out[row, 0], out[row, 1], out[row, 2] = shown_form(settings, form_of(axes), form_at(path.values, row))
 
 
 @inlined
@@ -146,6 +125,3 @@ def _weighed(position: float, variance: float, backward: Record, has_future: boo
     if not (has_future and variance > 0):
         return position
     return position + variance / (variance + backward.variance) * (backward.position - position)
-
-
-_smooth_boxes, _smooth_forms = _smoother(_take_box, _show_box), _smoother(_take_form, _show_form)
