@@ -83,10 +83,15 @@ class LiveSource:
                 cause = self.problem or "it is closed"
                 raise NoSignalError(f"cannot read {self.name}: {cause}")
 
+    def wait(self, timeout: float | None = None) -> None:
+        """Until there is a frame to read, or the end has come."""
+        with self._changed:
+            self._changed.wait_for(lambda: self._newest or self._closed.is_set(), timeout)
+
     def read(self, timeout: float | None = None) -> Frame | None:
         """The newest frame not read before. None if none comes within `timeout`, or at the end."""
         with self._changed:
-            self._changed.wait_for(lambda: self._newest or self._closed.is_set(), timeout)
+            self.wait(timeout)
             newest, self._newest = self._newest, None
         if newest is None:
             return None

@@ -73,10 +73,7 @@ class Camera:
         self.seen_at: float | None = None  # The last frame's time on the wall clock, of an earlier run too.
         self._offset: float | None = None  # The wall clock's, as the analytics know it.
         self._detecting = DetectorThread()
-        # The motion detector is quick and cannot hang, so a thread for it would cost more than it does.
-        self._detects_inline = bool(
-            settings and detector_kind(settings.detector) == "motion" and not settings.embedder
-        )
+        self.is_light = settings is not None and _is_light(settings)
         self._spare_tracker: Tracker | None = None  # Until a saved one has taken detections.
 
     @property
@@ -275,7 +272,7 @@ class Camera:
             log.warning("%s sees again.", self.name)
 
     def _track(self, frame: Frame, now: float) -> tuple[Step, Step | None]:
-        if self._detects_inline:
+        if self.is_light:  # Handing the frame to another thread would cost more than detecting in it.
             step = self._advance(frame, self.pipeline.observe(frame), now)
             return step, None if step.detections is None else step
         if self._presenter.blurs_objects or (self.pipeline.detect_every == 1 and not self._keeps_pace):
@@ -309,3 +306,9 @@ class Camera:
         if seen.detections:
             self._spare_tracker = None
         return self._presenter.present(Step(frame, seen.detections, tracks, events))
+
+
+def _is_light(settings: Settings) -> bool:
+    """Whether a frame takes about a millisecond, in code that cannot hang."""
+    heavy_parts = settings.embedder, settings.camera_motion, settings.blur, settings.blur_region
+    return detector_kind(settings.detector) == "motion" and not any(heavy_parts)

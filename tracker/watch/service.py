@@ -17,6 +17,7 @@ from tracker.watch.clips.storage import prune_clips
 from tracker.watch.clock import WallClock
 from tracker.watch.layouts import Layouts, SiteLayouts
 from tracker.watch.memory import MemoryTrimmer
+from tracker.watch.scheduling import wake_threads_gently
 from tracker.watch.site import Site, load_site
 from tracker.watch.station import Outlet, Station
 from tracker.watch.store.database import Store, claim_store
@@ -215,6 +216,7 @@ def watch_site(path: StrPath, hangup: threading.Event | None = None) -> None:
     service = Service(load_site(path), path)
     cameras, trim_memory = build_cameras(service.site.cameras), MemoryTrimmer()
     gc.freeze()  # Or the collector would stop every camera now and then, to go through all of Numba.
+    wake_threads_gently()
     with Interruption() as stop, service.running(cameras):
         while not stop.is_set():
             time.sleep(_POLL_SECONDS)

@@ -2,11 +2,12 @@
 
 import threading
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 
 from tracker.watch.camera import Camera, Update
 from tracker.watch.clips.recorder import ClipRecorder
 from tracker.watch.clock import WallClock
+from tracker.watch.scheduling import stepping
 from tracker.watch.site import CameraSection, Site
 from tracker.watch.store.database import Store
 from tracker.watch.store.journal import Journal
@@ -15,6 +16,7 @@ from tracker.watch.store.writer import StoreWriter
 Outlet = Callable[[Update], None]
 
 _IDLE_SECONDS = 1
+_SILENCE_SECONDS = 0.25  # A camera that sends nothing is stepped this often.
 
 
 class Station:
@@ -31,6 +33,7 @@ class Station:
         self.failure: Exception | None = None  # What has ended its thread.
         self._stopping = threading.Event()
         self._open = ExitStack()
+        self._turn = stepping if camera.is_light else nullcontext()
 
     def resume(self, store: Store, clock: WallClock) -> None:
         self.camera.clock = clock
@@ -63,20 +66,24 @@ class Station:
     def _follow(self) -> None:
         try:
             while not self._stopping.is_set():
-                self._step()
+                self.camera.source.wait(_SILENCE_SECONDS)
+                with self._turn:
+                    is_idle = self._step()
+                if is_idle:
+                    self._stopping.wait(_IDLE_SECONDS)
         except Exception as error:
             self.failure = error
         finally:
             self.camera.source.close()
 
-    def _step(self) -> None:
+    def _step(self) -> bool:
+        """Whether the camera has ended or failed, and is to be left alone for a while."""
         camera = self.camera
         try:
             is_idle = camera.source.ended
-            update = camera.step_past_end() if is_idle else camera.step()
+            update = camera.step_past_end() if is_idle else camera.step(wait=0)
         except Exception as error:  # A detector's failure is this camera's outage, not the site's end.
             is_idle, update = True, camera.fail(error)
         for outlet in self.outlets:
             outlet(update)
-        if is_idle:
-            self._stopping.wait(_IDLE_SECONDS)
+        return is_idle
