@@ -88,6 +88,8 @@ def beside_if_there(value: str, file: str, info: ValidationInfo) -> str:
 def _check_file(path: str) -> str:
     if "://" in path:  # It would become a folder, and a line in the log, with any password in it.
         raise InputError("give a file's path, not a URL")
+    if "\0" in path:
+        raise InputError("a path cannot hold a null character; check its backslashes")
     return path
 
 

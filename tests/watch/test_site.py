@@ -71,6 +71,7 @@ def test_a_file_from_windows_with_paths_from_its_own_folder(tmp_path, encoding):
         ("cameras: {a: {source: 'rtsp://me:$PASSWORD@127.0.0.1'}}", "variable in another form"),
         (CAMERA % "" + "store: postgres://me:s3cr3t@127.0.0.1/a", "not a URL"),
         (CAMERA % "" + "publish: {jsonl: 'https://me:s3cr3t@127.0.0.1'}", "not a URL"),
+        (CAMERA % "" + 'store: "data\\01.db"', "null character"),
         (CAMERA % "" + "store: site.yaml", "also an input"),
         (CAMERA % "" + "publish: {mqtt: {url: 'mqtt://me:s3cr3t/@127.0.0.1'}}", "write a URL"),
         (CAMERA % "" + "publish: {mqtt: {url: 'mqtt://127.0.0.1', topic: 'a/#'}}", "topic cannot"),

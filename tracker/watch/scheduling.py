@@ -14,7 +14,7 @@ stepping = threading.Semaphore(4 * (os.cpu_count() or 1))
 
 
 def wake_threads_gently() -> None:
-    """On Linux, a thread that is started from now on does not oust the one that wakes it and holds the GIL."""
+    """On Linux, threads that start from now on do not oust whoever wakes them, who may hold the GIL."""
     if hasattr(os, "SCHED_BATCH") and os.sched_getscheduler(0) == os.SCHED_OTHER:
         with suppress(OSError):  # A sandbox may forbid it.
             os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
