@@ -13,7 +13,7 @@ from tracker.analytics.heat import HeatMap
 from tracker.errors import unknown
 from tracker.points import Points
 from tracker.video import cv2
-from tracker.video.canvas import Canvas, Colour, Point, arrow, polylines, tint
+from tracker.video.canvas import Canvas, Colour, Point, polyline, tint
 from tracker.video.drawing import draw_label, draw_labels, label_height
 from tracker.video.shapes import line_width
 
@@ -24,7 +24,8 @@ _WHITE: Colour = (255, 255, 255)
 _TINT = 0.18
 _MOST_SMOOTHED = 20  # Smooth outlines take several times as long.
 _MOST_TURNS = 6
-_CROSS = np.array([[(-1, 0), (1, 0)], [(0, -1), (0, 1)]], np.int32)
+_CROSS = np.array([(-1, 0), (1, 0), (0, 0), (0, -1), (0, 1)], np.int32)
+_ARROW = np.array([(0, 0), (0, 1), (-0.28, 0.72), (0, 1), (0.28, 0.72)])  # along a line, and across it
 
 HeatKind = Literal["standing", "passing"]
 HEAT_UNITS: dict[HeatKind, str] = {"standing": "s", "passing": "passes"}
@@ -43,10 +44,9 @@ def draw_regions(image: Canvas, analytics: Analytics, mirrored: bool = False) ->
         *_draw_lines(image, analytics, {alarm.line for alarm in alarms}, mirrored, style),
     ]
     if analytics.ground:
-        for point in _pixels(analytics.ground.image, *image.shape[:2], mirrored):
-            polylines(
-                image, list(point + label_height(image) // 2 * _CROSS), False, _WHITE, line_width(image)
-            )
+        points = _pixels(analytics.ground.image, *image.shape[:2], mirrored)
+        for cross in points[:, None] + label_height(image) // 2 * _CROSS:
+            polyline(image, cross, False, _WHITE, line_width(image), cv2.LINE_8)
     notes = [*((f"Alarm: {name}", ALARM_COLOUR) for name in raised), *_totals(analytics)]
     labels += [(text, (0, row * label_height(image)), colour) for row, (text, colour) in enumerate(notes, 1)]
     draw_labels(image, labels)
@@ -55,12 +55,12 @@ def draw_regions(image: Canvas, analytics: Analytics, mirrored: bool = False) ->
 def draw_line(image: Canvas, points: Points, colour: Colour = LINE_COLOUR, style: int = cv2.LINE_AA) -> Point:
     """The line, with an arrow that points "in" from its longest piece. Returns its highest point."""
     corners, width = _pixels(points, *image.shape[:2]), line_width(image)
-    polylines(image, [corners], False, colour, width, style)
+    polyline(image, corners, False, colour, width, style)
     (x1, y1), (x2, y2) = piece = max(pairwise(corners.tolist()), key=lambda ends: dist(*ends))
     reach = 1.5 * label_height(image) / max(1, dist(*piece))
-    x, y = (x1 + x2) // 2, (y1 + y2) // 2
-    tip = round(x + reach * (y2 - y1)), round(y - reach * (x2 - x1))
-    arrow(image, (x, y), tip, colour, width, style)
+    axes = reach * np.array([(x2 - x1, y2 - y1), (y2 - y1, x1 - x2)])
+    arrow = np.rint(_ARROW @ axes + ((x1 + x2) // 2, (y1 + y2) // 2)).astype(np.int32)
+    polyline(image, arrow, False, colour, width, style)
     return _highest(corners)
 
 
@@ -99,7 +99,7 @@ def _draw_zones(
         labels.append((text, _highest(corners), colour))
     tint(image, occupied, _TINT)
     for corners, colour in outlines:
-        polylines(image, [corners], True, colour, line_width(image), style)
+        polyline(image, corners, True, colour, line_width(image), style)
     return labels
 
 

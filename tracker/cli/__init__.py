@@ -54,7 +54,7 @@ def _common_options(
 
 def main() -> None:
     # Numba's imports make a great many lasting objects. Collecting among them costs half a second a run.
-    gc.set_threshold(50_000)
+    gc.set_threshold(250_000)
     atexit.register(gc.freeze)
     # Codecs, networks and cameras have threads of their own. These two pools would only spin beside them.
     for pool in ("OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):

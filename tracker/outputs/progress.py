@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:  # `tracker --help` loads this file.
@@ -10,6 +10,9 @@ if TYPE_CHECKING:  # `tracker --help` loads this file.
     from tracker.video.reader import Video
 
 Progress = Callable[[str, int, int], None]  # Takes the stage, the work done and the total.
+
+# Enough to decode while a job starts, and for the decoder to be done with a frame before it is drawn on.
+_PIXELS_AHEAD, _MOST_AHEAD = 16 * 1920 * 1080, 16
 
 _shown: list[Progress] = []
 
@@ -24,7 +27,8 @@ def reading(video: "Video", stage: str, progress: Progress | None) -> Iterator[I
             progress(stage, frame.index + 1, video.frame_count)
         return frame
 
-    with closing(read_ahead(video.lazily())) as frames:
+    depth = min(max(_PIXELS_AHEAD // (video.width * video.height), 3), _MOST_AHEAD)
+    with read_ahead(video.lazily(), depth) as frames:
         yield map(counted, frames)
 
 

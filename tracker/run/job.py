@@ -84,20 +84,22 @@ def _inputs(settings: CommandSettings) -> list[Path | None]:
 def _track_frames(
     video: Video, settings: CommandSettings, progress: Progress | None, interruption: Interruption
 ) -> Summary:
-    name = video.path.resolve().stem
-    pipeline = Pipeline.from_settings(
-        settings, name, video, wants_events=bool(settings.events or settings.heatmap)
-    )
-    summary, seen = Summary(), 0
+    summary, seen, name = Summary(), 0, video.path.resolve().stem
     with ExitStack() as stack:
+        # The first frames are decoded while the detector and the kernels load.
+        frames = stack.enter_context(
+            reading(video, "Detecting" if settings.offline else "Tracking", progress)
+        )
+        wants_events = bool(settings.events or settings.heatmap)
+        pipeline = Pipeline.from_settings(settings, name, video, wants_events=wants_events)
         writers = Writers(stack, settings, video, pipeline)
         if settings.offline:
-            with reading(video, "Detecting", progress) as frames, interruption:
+            with interruption:
                 observations = map(pipeline.observe, interruption.until_requested(frames))
                 refined = pipeline.refine(map(writers.checked, observations))
             steps = pipeline.replay(refined, stack.enter_context(reading(video, "Writing", progress)))
         else:
-            steps = pipeline.run(stack.enter_context(reading(video, "Tracking", progress)))
+            steps = pipeline.run(frames)
         with interruption:
             for step in interruption.until_requested(steps):
                 writers.write(step)

@@ -15,22 +15,23 @@ Point = tuple[int, int]
 _HALVINGS = 0, 1, 1  # of the sides of Y, U and V
 
 
-def polylines(
+def polyline(
     image: Canvas,
-    lines: Sequence[np.ndarray],
+    points: np.ndarray,
     is_closed: bool,
     colour: Colour,
     width: int = 1,
     style: int = cv2.LINE_AA,
 ) -> None:
-    for layer, value, halving in _inked(image, colour):
-        placed = [line >> halving for line in lines] if halving else lines
-        cv2.polylines(layer, placed, is_closed, value, (width + halving) >> halving, style)
-
-
-def arrow(image: Canvas, start: Point, tip: Point, colour: Colour, width: int, style: int) -> None:
-    for layer, value, halving in _inked(image, colour):
-        cv2.arrowedLine(layer, start, tip, value, (width + halving) >> halving, style, halving, tipLength=0.4)
+    """Through (N, 2) whole pixels."""
+    if not isinstance(image, YuvImage):
+        cv2.polylines(image, [points], is_closed, colour, width, style)
+        return
+    (y, u, v), (luma, blue, red) = image.layers, _in_yuv(colour, image.matrix)
+    halved, half_width = [points >> 1], (width + 1) // 2
+    cv2.polylines(y, [points], is_closed, luma, width, style)
+    cv2.polylines(u, halved, is_closed, blue, half_width, style)
+    cv2.polylines(v, halved, is_closed, red, half_width, style)
 
 
 def dot(image: Canvas, centre: Point, radius: int, colour: Colour) -> None:

@@ -1,7 +1,6 @@
 """Shapes, labels and trails, scaled to the frame."""
 
 import colorsys
-from collections import deque
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from itertools import repeat
@@ -12,7 +11,7 @@ import numpy as np
 
 from tracker.columns import KEYPOINTS, MASKS, POINTS, ROTATED_BOXES, SPEED_KMH
 from tracker.data import Tracks
-from tracker.video.canvas import Canvas, Colour, paste, polylines
+from tracker.video.canvas import Canvas, Colour, Point, paste, polyline
 from tracker.video.shapes import (
     Placement,
     draw_boxes,
@@ -37,7 +36,7 @@ class Painter:
 
     def __init__(self, class_names: Mapping[int, str] | None = None) -> None:
         self.class_names = class_names or {}
-        self._trails: dict[int, deque[tuple[float, int, int]]] = {}
+        self._trails: dict[int, _Trail] = {}
         self._shape: tuple[int, ...] = ()
 
     def draw(self, image: Canvas, tracks: Tracks, time: float, placement: Placement = _AS_IT_IS) -> None:
@@ -55,9 +54,10 @@ class Painter:
             anchors = draw_points(image, extras[POINTS], colours, placement)
         else:
             anchors = draw_boxes(image, tracks.boxes, colours, placement)
-        for track, (x, y), colour in zip(tracks.ids.tolist(), anchors.trails, colours, strict=True):
-            path = self._extend_trail(track, time, x, y)
-            polylines(image, [path], False, colour, width)
+        for track, point, colour in zip(tracks.ids.tolist(), anchors.trails, colours, strict=True):
+            if track not in self._trails:
+                self._trails[track] = _Trail(point, time)
+            polyline(image, self._trails[track].extend(point, time), False, colour, width)
         if KEYPOINTS in extras:
             draw_keypoints(image, extras[KEYPOINTS], colours, placement)
         # Labels go last, so that no line strikes through one.
@@ -74,16 +74,26 @@ class Painter:
         if image.shape != self._shape:
             self._shape, self._trails = image.shape, {}
         self._trails = {
-            track: trail for track, trail in self._trails.items() if 0 <= time - trail[-1][0] <= TRAIL_SECONDS
+            track: trail
+            for track, trail in self._trails.items()
+            if 0 <= time - trail.times[-1] <= TRAIL_SECONDS
         }
 
-    def _extend_trail(self, track: int, time: float, x: int, y: int) -> np.ndarray:
-        trail = self._trails.setdefault(track, deque())
-        if not trail or time - trail[-1][0] >= TRAIL_SECONDS / _TRAIL_POINTS:
-            trail.append((time, x, y))
-        while time - trail[0][0] > TRAIL_SECONDS:
-            trail.popleft()
-        return np.array([*(point[1:] for point in trail), (x, y)], np.int32)
+
+class _Trail:
+    """A few points of a track's recent path, and then where it is now."""
+
+    def __init__(self, point: Point, time: float) -> None:
+        self.times, self._points = [time], np.array([point, point], np.int32)
+
+    def extend(self, point: Point, time: float) -> np.ndarray:
+        self._points[-1] = point
+        if time - self.times[-1] >= TRAIL_SECONDS / _TRAIL_POINTS:
+            self.times.append(time)
+            self._points = np.concatenate([self._points, self._points[-1:]])
+        while time - self.times[0] > TRAIL_SECONDS:
+            self.times, self._points = self.times[1:], self._points[1:]
+        return self._points
 
 
 @lru_cache(maxsize=4096)
@@ -97,14 +107,14 @@ def label_height(image: Canvas) -> int:
     return _label_height(image.shape)
 
 
-def draw_label(image: Canvas, text: str, corner: tuple[int, int], colour: Colour, scale: float = 1) -> None:
+def draw_label(image: Canvas, text: str, corner: Point, colour: Colour, scale: float = 1) -> None:
     """Text on a coloured plate whose bottom left is `corner`, moved if need be to stay in the frame."""
     plate = _plate_for(image, text, colour, scale)
     top, left, _, _ = _bounds(plate, corner, image)
     paste(image, plate, (left, top))
 
 
-def draw_labels(image: Canvas, labels: Sequence[tuple[str, tuple[int, int], Colour]]) -> None:
+def draw_labels(image: Canvas, labels: Sequence[tuple[str, Point, Colour]]) -> None:
     """A label that would hide an earlier one goes under it, unless there are too many to keep apart."""
     taken: list[tuple[int, int, int, int]] = []
     for text, corner, colour in labels:
@@ -118,7 +128,7 @@ def draw_labels(image: Canvas, labels: Sequence[tuple[str, tuple[int, int], Colo
         draw_label(image, text, (left, bottom), colour)
 
 
-def _bounds(plate: Canvas, corner: tuple[int, int], image: Canvas) -> tuple[int, int, int, int]:
+def _bounds(plate: Canvas, corner: Point, image: Canvas) -> tuple[int, int, int, int]:
     """Top, left, bottom and right."""
     (height, width, _), (rows, columns) = plate.shape, image.shape[:2]
     top, left = max(0, min(corner[1], rows) - height), max(0, min(corner[0], columns - width))

@@ -10,13 +10,14 @@ import numpy as np
 
 from tracker.formats.skeleton import COCO_KEYPOINTS, COCO_SKELETON, visible_keypoints
 from tracker.masks import compact_masks
-from tracker.video.canvas import Canvas, Colour, Point, dot, polylines, tint
+from tracker.video.canvas import Canvas, Colour, Point, dot, polyline, tint
 
 _MASK_OPACITY = 0.4
 _FAR = 1 << 15  # Beyond every frame, and well within OpenCV's integers.
 _RIM, _JOINT = (20, 20, 20), (255, 255, 255)
 # A box's columns for its corners, clockwise from the picture's top left: as it is, and mirrored.
 _CORNERS = np.array([[0, 1], [2, 1], [2, 3], [0, 3]]), np.array([[2, 1], [0, 1], [0, 3], [2, 3]])
+_INWARDS = np.array([[1, 1], [-1, 1], [-1, -1], [1, -1]], np.int32)
 _BONES = np.array(COCO_SKELETON)
 
 
@@ -49,8 +50,9 @@ def line_width(image: Canvas) -> int:
 def draw_boxes(image: Canvas, boxes: np.ndarray, colours: Sequence[Colour], placement: Placement) -> Anchors:
     """Thin rectangles, one inside the other: square, and quicker than thick lines."""
     outlines = placement.pixels(boxes.take(_CORNERS[placement.mirror_width is not None], axis=1))
-    for nested, colour in zip(outlines[:, None] + _insets(line_width(image)), colours, strict=True):
-        polylines(image, tuple(nested), True, colour, style=cv2.LINE_8)
+    corners, insets = _spiral(line_width(image))
+    for spiral, colour in zip(outlines.take(corners, axis=1) + insets, colours, strict=True):
+        polyline(image, spiral, False, colour, style=cv2.LINE_8)
     diagonals = outlines[:, ::2].reshape(-1, 4).tolist()
     feet = [((left + right) // 2, bottom) for left, _, right, bottom in diagonals]
     return Anchors(feet, [(left, top) for left, top, _, _ in diagonals])
@@ -63,7 +65,7 @@ def draw_rotated_boxes(
     anchors = Anchors([], [])
     for (x, y, width, height, angle), colour in zip(boxes.tolist(), colours, strict=True):
         corners = placement.pixels(cv2.boxPoints(((x, y), (width, height), degrees(angle))))
-        polylines(image, [corners], True, colour, line_width(image))
+        polyline(image, corners, True, colour, line_width(image))
         rise = min(height / max(abs(cos(angle)), 1e-9), width / max(abs(sin(angle)), 1e-9)) / 2
         centre, above = placement.pixels(np.array([(x, y), (x, y - rise)])).tolist()
         anchors.trails.append(centre)
@@ -89,8 +91,8 @@ def draw_keypoints(
     places = placement.pixels(np.nan_to_num(keypoints[..., :2].astype(np.float32)))
     for joints, is_seen, colour in zip(places, visible_keypoints(keypoints), colours, strict=True):
         if is_person:
-            bones = joints[_BONES[is_seen[_BONES].all(axis=1)]]
-            polylines(image, list(bones), False, colour, width)
+            for bone in joints[_BONES[is_seen[_BONES].all(axis=1)]]:
+                polyline(image, bone, False, colour, width)
         for joint in joints[is_seen].tolist():
             dot(image, joint, width, _JOINT)
 
@@ -103,10 +105,11 @@ def draw_masks(image: Canvas, masks: np.ndarray, colours: Sequence[Colour], plac
     ]
     tint(image, pieces, _MASK_OPACITY)
     for corners, colour in pieces:
-        polylines(image, [corners], True, colour)
+        polyline(image, corners, True, colour)
 
 
 @cache
-def _insets(width: int) -> np.ndarray:
-    """(width, 4, 2) steps inwards from the corners of a box."""
-    return np.multiply.outer(range(width), [[1, 1], [-1, 1], [-1, -1], [1, -1]]).astype(np.int32)
+def _spiral(width: int) -> tuple[np.ndarray, np.ndarray]:
+    """A way `width` times round a box: which corner each point is at, and its steps inwards from there."""
+    corners, rounds = np.tile([0, 1, 2, 3, 0], width), np.arange(width, dtype=np.int32).repeat(5)
+    return corners, _INWARDS[corners] * rounds[:, None]

@@ -2,8 +2,9 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import TypeVar
 
 CODEC_THREADS = min(os.cpu_count() or 1, 4)  # Each holds frames of its own, so memory sets the limit.
@@ -11,15 +12,19 @@ CODEC_THREADS = min(os.cpu_count() or 1, 4)  # Each holds frames of its own, so 
 Item = TypeVar("Item")
 
 
-def read_ahead(items: Iterable[Item], depth: int = 3) -> Generator[Item, None, None]:
-    """The same items, of which a thread keeps `depth` ready. None may not be among them."""
-    source = iter(items)
-    thread = ThreadPoolExecutor(1, "read-ahead")
-    try:
-        ready = deque(thread.submit(next, source, None) for _ in range(depth))
+@contextmanager
+def read_ahead(items: Iterable[Item], depth: int) -> Iterator[Iterator[Item]]:
+    """The same items, of which a thread keeps `depth` ready from now on. None may not be among them."""
+    source, thread = iter(items), ThreadPoolExecutor(1, "read-ahead")
+    ready = deque(thread.submit(next, source, None) for _ in range(depth))
+
+    def take() -> Iterator[Item]:
         while (item := ready.popleft().result()) is not None:
             ready.append(thread.submit(next, source, None))
             yield item
+
+    try:
+        yield take()
     finally:
         thread.shutdown(cancel_futures=True)
 
