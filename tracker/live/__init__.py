@@ -1,6 +1,5 @@
 """`tracker live`: one camera, shown in a window or, without a display, on the web page."""
 
-import logging
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -9,7 +8,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from tracker.detectors.choice import NETWORKS, OBJECTS, detector_kind
-from tracker.errors import InputError, MissingDependencyError
+from tracker.errors import InputError, MissingDependencyError, log
 from tracker.files import check_distinct
 from tracker.live.layouts import LiveLayouts, drawings_file
 from tracker.live.screen import Screen
@@ -25,6 +24,7 @@ from tracker.video.live import LiveSource
 from tracker.video.window import Window, why_no_window
 from tracker.video.writer import VideoWriter
 from tracker.watch.camera import Camera, Update
+from tracker.watch.memory import MemoryTrimmer
 from tracker.watch.publish.settings import Publish
 from tracker.watch.service import require_extra, serving
 from tracker.watch.site import Retention, Site, Web
@@ -66,7 +66,7 @@ def _has_network(source: str) -> bool:
     try:
         MODEL.fetch()
     except InputError as error:
-        logging.getLogger("tracker").warning("Using the motion detector: %s", error)
+        log.warning("Using the motion detector: %s", error)
         return False
     return True
 
@@ -82,10 +82,10 @@ def _show(camera: Camera, settings: CommandSettings, port: int | None, layouts: 
             keep_scene = stack.enter_context(writing_heat(settings.heatmap, camera.heat))
             outlets.append(lambda update: keep_scene(update.shown.frame) if update.shown else None)
         if settings.events:
-            log = stack.enter_context(EventWriter(settings.events))
-            outlets.append(lambda update: log.send([event.as_dict() for event in update.events]))
+            events = stack.enter_context(EventWriter(settings.events))
+            outlets.append(lambda update: events.send([event.as_dict() for event in update.events]))
         if obstacle:
-            logging.getLogger("tracker").warning("No window: %s.", obstacle)
+            log.warning("No window: %s.", obstacle)
         if port is None and not obstacle:
             screen = Screen(stack.enter_context(Window(f"tracker: {camera.name}")), camera, overlay)
         elif _can_serve(is_needed=port is not None or not settings.written):
@@ -107,7 +107,9 @@ def _show(camera: Camera, settings: CommandSettings, port: int | None, layouts: 
 
 
 def _follow(camera: Camera, stop: threading.Event) -> Iterator[Update]:
+    trim_memory = MemoryTrimmer()
     while not (stop.is_set() or camera.source.ended):
+        trim_memory()
         yield camera.step(_REDRAW_SECONDS)
     yield camera.finish()
 

@@ -1,6 +1,5 @@
 """The window of `tracker live`: what it shows, and what its keys and the mouse do."""
 
-import logging
 from datetime import datetime
 from pathlib import Path
 
@@ -8,6 +7,7 @@ import numpy as np
 
 from tracker.analytics import Line
 from tracker.analytics.drawing import draw_line, mirror
+from tracker.errors import log
 from tracker.outputs.overlay import Overlay
 from tracker.points import Points
 from tracker.video import cv2
@@ -17,8 +17,6 @@ from tracker.watch.camera import Camera
 
 HELP = "space pause · m mirror · g matcher · s still · c clear · q quit · drag a line"
 _PANEL, _WARNING = (38, 32, 28), (70, 70, 240)
-
-log = logging.getLogger("tracker")
 
 
 class Screen:

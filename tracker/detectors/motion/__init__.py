@@ -1,6 +1,5 @@
 """Finds what moves in front of a fixed camera, with no model to download."""
 
-import logging
 from collections.abc import Callable
 from functools import cache
 from math import isnan
@@ -10,7 +9,7 @@ import numpy as np
 from tracker.data import Detections, Frame
 from tracker.detectors import Detector
 from tracker.detectors.motion.stabiliser import PROOF_SECONDS, Stabiliser
-from tracker.errors import InputError
+from tracker.errors import InputError, log
 from tracker.kernels.compiler import bind
 from tracker.kernels.pixels import step
 from tracker.video import shrink_to_planes
@@ -77,7 +76,7 @@ class MotionDetector(Detector):
             raise InputError(f"the camera is moving, and {_CURE}")
         if self._warn:
             self._warn = False
-            logging.getLogger("tracker").warning("Nothing is detected while the camera moves: %s.", _CURE)
+            log.warning("Nothing is detected while the camera moves: %s.", _CURE)
 
 
 def _is_black(luma: np.ndarray) -> bool:
