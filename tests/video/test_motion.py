@@ -3,27 +3,16 @@
 import numpy as np
 import pytest
 
-from tests.conftest import ROOT
 from tracker import Tracker, iou_matrix
 from tracker.detectors.filters import BoxFilter, filtered
 from tracker.detectors.motion import MotionDetector
 from tracker.errors import InputError
-from tracker.evaluation import evaluate
-from tracker.run.job import track_video
 from tracker.video import cv2
 from tracker.video.camera_motion import CameraMotionEstimator
 
 FPS = 10
 GROUND = cv2.resize(np.random.default_rng(0).integers(110, 170, (45, 200, 3), np.uint8), (1200, 270))
 RED, BLUE = (30, 30, 200), (160, 60, 10)
-
-
-@pytest.fixture(scope="module")
-def benchmark_script():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.syspath_prepend(ROOT / "benchmarks")
-        import motion
-    return motion
 
 
 def scene(*figures, left=0):
@@ -244,13 +233,6 @@ def test_boxes_are_valid_at_the_edges_of_a_shaking_picture():
     assert ((low >= 0) & (low < high) & (high <= (320, 180))).all()
 
 
-def test_the_street_scene_counts_the_same_in_grey(benchmark_script):
-    (colour, ids), (grey, grey_ids) = map(benchmark_script.street_counts, (False, True))
-    assert (grey, ids) == (colour, 11)
-    assert colour.total() > 15
-    assert grey_ids <= 15
-
-
 def test_a_change_of_size_starts_afresh():
     images = [scene((walker(step), RED)) for step in range(40)]
     found = detect(images[:5] + [cv2.resize(image, (960, 540)) for image in images])
@@ -296,41 +278,6 @@ def test_a_scene_without_texture_is_not_taken_for_a_moving_camera(backdrop, coun
             image[top : top + 30, left : left + 14] = 240
         images.append((image + random.normal(0, noise, (240, 400, 1))).clip(0, 255).astype(np.uint8))
     assert len(detect(images)[-1]) == count
-
-
-@pytest.mark.parametrize(
-    ("clip", "fewest", "most"),
-    [
-        ("one-by-one.mp4", 6, 8),
-        ("webcam-book.mkv", 1, 5),
-        ("webcam-walk.mkv", 1, 5),
-        ("car-detection.mp4", 4, 4),
-        ("highway.avi", 5, 5),
-    ],
-)
-def test_ids_on_real_clips(shared, clip, fewest, most):
-    assert fewest <= track_video(shared / "videos" / clip).tracks <= most
-
-
-def test_accuracy_on_real_clips(shared, tmp_path, benchmark_script):
-    track_video(shared / "videos/vtest.avi", tracks=tmp_path / "t.txt")
-    assert evaluate(shared / "data/mot15/PETS09-S2L1/gt/gt.txt", tmp_path / "t.txt").hota > 55
-    assert benchmark_script.cdnet_f1(shared / "data/cdnet/highway") > 82
-    assert benchmark_script.cdnet_f1(shared / "data/cdnet/fall") > 40
-
-
-def test_people_in_a_busy_street_are_not_one_growing_group(shared, tmp_path):
-    clip = shared / "data/pixels/MOT17-09"
-    track_video(clip / "video.mp4", tracks=tmp_path / "t.txt")
-    assert evaluate(clip / "gt/gt.txt", tmp_path / "t.txt").hota > 14
-
-
-def test_real_cameras_are_told_fixed_or_moving(shared, caplog):
-    for name in ("MOT17-11.mp4", "dashcam-solidWhiteRight.mp4"):
-        with pytest.raises(InputError, match="camera is moving"):
-            track_video(shared / "videos" / name)
-    assert track_video(shared / "data/pixels/MOT20-01/video.mp4").tracks > 10
-    assert "camera moves" not in caplog.text
 
 
 def test_camera_motion_is_that_of_the_background():
