@@ -3,7 +3,7 @@ import pytest
 from PIL import Image
 
 from tests.video.clips import cut_short, number_in, picture
-from tracker import InputError, open_video
+from tracker import InputError, open_video, track_video
 from tracker.video import cv2, images
 
 RAMP = np.linspace(0, 1, 48 * 64).reshape(48, 64)
@@ -93,3 +93,20 @@ def test_frames_keep_the_first_size(tmp_path, caplog):
     assert [(frame.size, number_in(frame.image)) for frame in video] == [((160, 96), n) for n in range(3)]
     assert video.changes_size
     assert caplog.text.count("changes from") == caplog.text.count("160x96 to 320x200 at frame 2") == 1
+
+
+@pytest.mark.parametrize("form", ["png", "jpg", "bmp"])
+def test_detections_are_scaled_with_their_images(form, tmp_path):
+    save(tmp_path, [cv2.resize(picture(0), None, fx=zoom, fy=2 * zoom) for zoom in (1, 1, 8, 0.5)], form)
+    rows = [f"{n},-1,{40 * z},{60 * z},{20 * z},{80 * z},0.9" for n, z in enumerate((1, 1, 8, 0.5), 1)]
+    (tmp_path / "det.txt").write_text("\n".join(rows))
+    track_video(tmp_path, detections=tmp_path / "det.txt", tracks=tmp_path / "tracks.txt")
+    tracks = np.loadtxt(tmp_path / "tracks.txt", delimiter=",")
+    assert tracks[-3:, :6].tolist() == [[frame, 1, 40, 60, 20, 80] for frame in (2, 3, 4)]
+
+
+def test_a_photo_s_size_is_that_of_the_upright_picture(tmp_path):
+    exif = Image.Exif()
+    exif[274] = 6  # Turn it clockwise.
+    Image.fromarray(picture(0)).save(tmp_path / "0.jpg", exif=exif)
+    assert images.image_size(tmp_path / "0.jpg") == next(iter(open_video(tmp_path))).size == (96, 160)

@@ -4,7 +4,9 @@ import logging
 from collections.abc import Mapping
 from typing import Self
 
-from tracker.columns import KEYPOINTS, POINTS, ROTATED_BOXES
+import numpy as np
+
+from tracker.columns import KEYPOINTS, MASKS, POINTS, ROTATED_BOXES
 from tracker.data import Detections, DetectionTable, Frame
 from tracker.detectors import Detector
 from tracker.detectors.classes import Classes, keep_classes
@@ -64,16 +66,22 @@ def _check_length(table: DetectionTable, video: Video, path: StrPath) -> None:
 
 
 def _place_on_frame(table: DetectionTable, video: Video, path: StrPath) -> None:
-    """Bring fractions of the frame to pixels, and refuse boxes that are for a larger picture."""
+    """Scale fractions, or an image's own pixels, to the frame. Refuse boxes that are for a larger picture."""
     boxes, size = table.boxes, (video.width, video.height)
-    if not (abs(boxes) > _FRACTION_REACH).any():
-        if ROTATED_BOXES in table.extras:
+    are_pixels = (abs(boxes) > _FRACTION_REACH).any()
+    scales = video.scales(table.frames) if are_pixels else np.tile(size, (len(table), 1))
+    if (scales != 1).any():
+        if ROTATED_BOXES in table.extras and not are_pixels:
             raise InputError(
                 f"{path} has rotated boxes in fractions of the frame, which skews them; give pixels"
             )
-        boxes *= size * 2
-        for name in {POINTS, KEYPOINTS} & table.extras.keys():
-            table.extras[name][..., :2] *= size
+        if are_pixels and table.extras.keys() & {ROTATED_BOXES, MASKS}:
+            raise InputError(f"the shapes in {path} need images of one size; split {video.path} by size")
+        boxes *= np.tile(scales, 2)
+        if POINTS in table.extras:
+            table.extras[POINTS][:] *= scales
+        if KEYPOINTS in table.extras:
+            table.extras[KEYPOINTS][..., :2] *= scales[:, None]
     outside = (boxes[:, :2] >= size).any(axis=1) | (boxes[:, 2:] <= 0).any(axis=1)
     if outside.mean() > _OUTSIDE_SHARE:
         raise InputError(

@@ -13,18 +13,20 @@ import numpy as np
 from tracker.errors import InputError
 from tracker.video.decoders import check_size
 from tracker.video.frame_index import open_container
+from tracker.video.threads import in_parallel
 
 _AS_STORED = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH
 _SAMPLES = 8
 _HEADER_BYTES = 4096
 _STRIP_STARTS, _STRIP_SIZES, _SMALLER_COPIES = 273, 279, 330  # tags of a TIFF's page
+_ORIENTATION, _FIRST_SIDEWAYS = 274, 5  # a tag of Exif
 _CHUNK_BYTES = 64 << 20  # OpenCV finds a page by passing all before it, so many are read at once.
 
 Images = Iterator[np.ndarray | None]
 
 
 def read_images(files: Sequence[Path]) -> Images:
-    return _as_bgr_bytes(map(_read_file, files), len(files), lambda index: _read_file(files[index]))
+    return _as_bgr_bytes(in_parallel(_read_file, files), len(files), lambda index: _read_file(files[index]))
 
 
 def read_pages(file: Path, count: int) -> Images:
@@ -40,6 +42,22 @@ def stack_length(file: Path) -> int:
         return 0
     _check_header(file)
     return count if count > 2 or len({page.shape for page in _pages(file, 0, 2)}) == 1 else 0
+
+
+def image_size(file: Path) -> tuple[int, int] | None:
+    """Upright, from the header alone. None if that is damaged."""
+    from PIL import JpegImagePlugin, PngImagePlugin, WebPImagePlugin  # Slow to load.
+
+    # Pillow has many kinds of error for a file of another kind. `Image.open` would warn of a large one.
+    with suppress(Exception), JpegImagePlugin.JpegImageFile(file) as jpeg:
+        return jpeg.size[::-1] if jpeg.getexif().get(_ORIENTATION, 1) >= _FIRST_SIDEWAYS else jpeg.size
+    for kind in (PngImagePlugin.PngImageFile, WebPImagePlugin.WebPImageFile):  # FFmpeg would decode these.
+        with suppress(Exception), kind(file) as header:
+            return header.size
+    with suppress(OSError, av.FFmpegError), open_container(file) as container:
+        for codec in filter(None, (stream.codec_context for stream in container.streams.video)):
+            return (codec.width, codec.height) if codec.width and codec.height else None
+    return None
 
 
 def _goes_on_after(file: Path, pages: int) -> bool:
@@ -102,9 +120,8 @@ def _read_file(file: Path) -> np.ndarray | None:
 
 def _check_header(file: Path) -> None:
     """A small file can unpack to gigabytes."""
-    with suppress(OSError, av.FFmpegError), open_container(file) as header:
-        for codec in filter(None, (stream.codec_context for stream in header.streams.video)):
-            check_size(codec.width, codec.height, file)
+    if size := image_size(file):
+        check_size(*size, file)
 
 
 def _each_page(file: Path, count: int) -> Images:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import av
 import cv2
+import numpy as np
 
 from tracker.data import Frame
 from tracker.errors import InputError, log
@@ -16,7 +17,7 @@ from tracker.files import StrPath
 from tracker.formats.seqinfo import read_info
 from tracker.video.decoders import check_size, first_size, read_file
 from tracker.video.frame_index import DEFAULT_FPS, FrameCounter, FrameIndex, open_container
-from tracker.video.images import Images, read_images, read_pages, stack_length
+from tracker.video.images import Images, image_size, read_images, read_pages, stack_length
 
 VIDEO_SUFFIXES = frozenset(
     f".{name}"
@@ -64,6 +65,13 @@ class Video(ABC):
             message = "%s is damaged or cut short: %d of its %d frames could not be read."
             log.warning(message, self.path, self.lost_frames, self.frame_count)
 
+    def scales(self, indices: np.ndarray) -> np.ndarray:
+        """(N, 2): by how much these frames are stretched in x and y, if each is a file of its own."""
+        if not self.files:
+            return np.ones((len(indices), 2))
+        size, (distinct, places) = (self.width, self.height), np.unique(indices, return_inverse=True)
+        return np.divide(size, [image_size(self.files[index]) or size for index in distinct])[places]
+
     def _fitted(self, frame: Frame) -> Frame:
         size = self.width, self.height
         if frame.size == size:
@@ -71,8 +79,7 @@ class Video(ABC):
         if not self.changes_size:
             self.changes_size = True
             log.warning(
-                "%s changes from %dx%d to %dx%d at frame %d. Frames are scaled to the first size, "
-                "and all boxes, those of a file too, must be in its pixels.",
+                "%s changes from %dx%d to %dx%d at frame %d. Frames and tracks are scaled to the first size.",
                 *(self.path, *size, *frame.size, frame.index + 1),
             )
         return frame._replace(image=cv2.resize(frame.image, size, interpolation=cv2.INTER_AREA))

@@ -10,6 +10,7 @@ from typing import TypeVar
 CODEC_THREADS = min(os.cpu_count() or 1, 4)  # Each holds frames of its own, so memory sets the limit.
 
 Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 @contextmanager
@@ -27,6 +28,18 @@ def read_ahead(items: Iterable[Item], depth: int) -> Iterator[Iterator[Item]]:
         yield take()
     finally:
         thread.shutdown(cancel_futures=True)
+
+
+def in_parallel(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """As `map`, with a few calls under way at once."""
+    under_way: deque[Future[Result]] = deque()
+    with ThreadPoolExecutor(CODEC_THREADS, "parallel") as threads:
+        for item in items:
+            under_way.append(threads.submit(function, item))
+            if len(under_way) >= CODEC_THREADS:
+                yield under_way.popleft().result()
+        while under_way:
+            yield under_way.popleft().result()
 
 
 class Backlog:
