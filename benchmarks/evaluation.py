@@ -100,7 +100,7 @@ def memory_rows(scratch: Path) -> Iterator[list[str]]:
     files = scratch / "truth.txt", scratch / "tracks.txt"
     for minutes in 1, 165:
         count, _ = (write_repeated(*each, minutes) for each in zip(files, (truth, found), strict=True))
-        seconds, peak = min(run([*TRACKER, "eval", *files]) for _ in range(2))
+        seconds, _, peak = min(run([*TRACKER, "eval", *files]) for _ in range(2))
         yield [f"{count:,}", duration(seconds), f"{peak:,.0f} MB", f"{peak * 1e6 / count:,.0f}"]
 
 

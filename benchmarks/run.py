@@ -74,13 +74,8 @@ def drawn_video(data: Path, scratch: Path) -> Iterator[list[str]]:
     costs = best_of(5, commands(detections))
     for name, cost in costs.items():
         speed = duration(cost.seconds), f"{costs[PEER].seconds / cost.seconds:.2f}x"
-        yield [
-            name,
-            *speed,
-            f"{cost.peak_mb:.0f} MB",
-            f"{outputs[name].stat().st_size / 1e6:.1f} MB",
-            *qualities[name],
-        ]
+        sizes = f"{cost.peak_mb:.0f} MB", f"{outputs[name].stat().st_size / 1e6:.1f} MB"
+        yield [name, *speed, *sizes, *qualities[name]]
 
 
 def start_up(scratch: Path) -> Iterator[list[str]]:

@@ -101,12 +101,14 @@ class Pipeline:
         wants_events: bool = True,
     ) -> Self:
         """For `video`, or else for a live source. Events have `name` as their camera."""
-        settings.regions()  # A mistake in them shows before a network is loaded.
-        detector = detector or detector_from_settings(settings, video)
+        plan = settings.regions()  # A mistake in them shows before a network is loaded.
+        detector, analytics = detector or detector_from_settings(settings, video), None
+        if plan.lines or plan.zones or plan.ground or wants_events:
+            analytics = Analytics(camera=name, class_names=detector.class_names, **vars(plan))
         return cls(
             detector,
             Tracker(**settings.for_tracker(video.fps if video else None)),
-            analytics=settings.analytics(name, detector.class_names, wants_events),
+            analytics=analytics,
             camera_motion=settings.camera_motion,
             detect_every=settings.detect_every,
             embedder=settings.embedder and load_embedder(settings.embedder, settings.provider),

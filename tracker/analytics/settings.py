@@ -1,13 +1,12 @@
 """What users set for analytics, in a settings file or by flags."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, StrictBool, ValidationInfo
 
-from tracker.analytics import Alarm, Analytics, Ground, Line, Room, Zone, parse_regions
+from tracker.analytics import Alarm, Ground, Line, Room, Zone, parse_regions
 from tracker.analytics.plan import Plan
 from tracker.analytics.regions import split_name
 from tracker.config import NAMED, Name, Section, beside, read_yaml, validate
@@ -106,13 +105,6 @@ class Regions(Section):
         ground = Ground(**dict(self.ground)) if self.ground else None
         turns = self.turns if isinstance(self.turns, bool) else tuple(self.turns)
         return Plan(lines, zones, rooms, alarms, ground, turns, self.anchor)
-
-    def analytics(self, camera: str, class_names: Mapping[int, str], wants_events: bool) -> Analytics | None:
-        """None if there is nothing to measure."""
-        plan = self.regions()
-        if not (plan.lines or plan.zones or plan.ground or wants_events):
-            return None
-        return Analytics(camera=camera, class_names=class_names, **vars(plan))
 
     def _parts(self) -> list[list[Any]]:
         kinds: Any = (Line, self.lines), (Zone, self.zones), (Room, self.rooms), (Alarm, self.alarms)

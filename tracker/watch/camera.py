@@ -124,7 +124,7 @@ class Camera:
 
     def check_plan(self, settings: Settings) -> None:
         """Raise if `replan` would."""
-        settings.analytics(self.name, self.pipeline.detector.class_names, wants_events=True)
+        Analytics(class_names=self.pipeline.detector.class_names, **vars(settings.regions()))
         settings.box_filter()
 
     def replan(self, settings: Settings) -> threading.Event:

@@ -69,7 +69,7 @@ def claim(bodies: np.ndarray, blobs: np.ndarray, interval: float) -> None:
         if body.home == NONE:
             continue
         home = blobs[body.home]
-        rival = bodies[home.owner]
+        rival = bodies[max(home.owner, 0)]
         if home.owner == NONE or (_is_settled(body) and _is_settled(rival)):
             home.owner, home.tenants = index, home.tenants + 1
             continue
@@ -110,27 +110,23 @@ def _is_part(body: Record, main: Record, piece: Record, is_rival: bool) -> bool:
 @subroutine
 def adopt(bodies: np.ndarray, blobs: np.ndarray, piece: Record, is_last_try: bool) -> None:
     """Join a blob to a larger body that it is a part of, if there is one. That ends its own body."""
-    own, is_owned = bodies[piece.owner], piece.owner != NONE
+    own, is_owned = bodies[max(piece.owner, 0)], piece.owner != NONE
     is_rival = is_owned and _is_settled(own)
     for index in range(len(bodies)):
-        body, main = bodies[index], blobs[bodies[index].home]
-        if (
-            body.home == NONE
-            or main.tenants > 1
-            or index == piece.owner
-            or (is_owned and main.area < piece.area)
-        ):
+        body = bodies[index]
+        if body.home == NONE or index == piece.owner:
+            continue
+        main = blobs[body.home]
+        if main.tenants > 1 or (is_owned and main.area < piece.area):
             continue
         apart = abs(body.velocity[X] - own.velocity[X]) + abs(body.velocity[Y] - own.velocity[Y])
         if is_rival and apart >= TOGETHER_SHARE * (abs(body.velocity[X]) + abs(body.velocity[Y])):
             continue
-        if not is_owned and _shared(body, piece) < EXPECTED_SHARE * area(
-            piece
-        ):  # It must last, as rain does not.
+        # It must last, as rain does not.
+        if not is_owned and _shared(body, piece) < EXPECTED_SHARE * area(piece):
             continue
-        if (piece.presence > GHOST_PRESENCE or body.presence < GHOST_PRESENCE) and _is_part(
-            body, main, piece, is_rival
-        ):
+        is_alike = piece.presence > GHOST_PRESENCE or body.presence < GHOST_PRESENCE
+        if is_alike and _is_part(body, main, piece, is_rival):
             for axis in range(2):
                 main.low[axis] = min(main.low[axis], piece.low[axis])
                 main.high[axis] = max(main.high[axis], piece.high[axis])

@@ -65,6 +65,16 @@ def _weigh(body: Record, blob: Record, interval: float) -> None:
         body.rest[X], body.rest[Y], body.still = body.centre[X], body.centre[Y], 0
 
 
+@inlined
+def _set_cover(blob: Record, owner: Record) -> None:
+    is_trusted = owner.travel >= TRUSTED_TRAVEL and owner.presence >= 0 and owner.quality > WEAK_QUALITY
+    patience = PARKED_SECONDS if is_trusted else IDLE_SECONDS
+    if owner.still > (GHOST_SECONDS if owner.presence < GHOST_PRESENCE else patience):
+        blob.cover = STALE
+    elif owner.travel >= 1 and owner.quality > WEAK_QUALITY:
+        blob.cover = HELD
+
+
 @subroutine
 def _follow(bodies: np.ndarray, count: int, blobs: np.ndarray, size: tuple[int, int], interval: float) -> int:
     """Bring the first `count` bodies up to date, set each blob's `cover`, and give the new count."""
@@ -87,15 +97,8 @@ def _follow(bodies: np.ndarray, count: int, blobs: np.ndarray, size: tuple[int, 
                 see(body, blobs[body.home], size, interval)
             _weigh(body, blobs[body.home], interval)
     for number in range(len(blobs)):
-        blob, body = blobs[number], bodies[blobs[number].owner]
-        is_trusted = body.travel >= TRUSTED_TRAVEL and body.presence >= 0 and body.quality > WEAK_QUALITY
-        patience = PARKED_SECONDS if is_trusted else IDLE_SECONDS
-        if blob.owner != NONE and body.still > (
-            GHOST_SECONDS if body.presence < GHOST_PRESENCE else patience
-        ):
-            blob.cover = STALE
-        elif blob.owner != NONE and body.travel >= 1 and body.quality > WEAK_QUALITY:
-            blob.cover = HELD
+        if blobs[number].owner != NONE:
+            _set_cover(blobs[number], bodies[blobs[number].owner])
     kept = 0
     for index in range(count):  # None is waited for longer than it was seen, which is the end of a raindrop.
         if bodies[index].unseen <= min(HIDDEN_SECONDS, bodies[index].age / 2):
