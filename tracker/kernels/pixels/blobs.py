@@ -72,6 +72,7 @@ def find_runs(
     scene: Background,
     picture: np.ndarray,
     masks: np.ndarray,
+    words: np.ndarray,
     runs: np.ndarray,
     lighting: float,
     is_grey: bool,
@@ -80,11 +81,11 @@ def find_runs(
     count, (height, width) = 0, scene.cover.shape
     sharp = SHARP_LEVELS * lighting * (SHARP_IN_GREY if is_grey else 1.0)
     for y in range(height):
-        changed, solid, words, end = masks[0, y], masks[1, y], masks[0, y].view(np.uint64), 0
+        changed, solid, end = masks[0, y], masks[1, y], 0
         while count < len(runs):
             start = end
             while start < width and not changed[start]:
-                start += 1 if words[start >> 3] else 8 - (start & 7)
+                start += 1 if words[y, start >> 3] else 8 - (start & 7)
             if start >= width:
                 break
             first, last, end = width, 0, start

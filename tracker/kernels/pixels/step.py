@@ -34,6 +34,7 @@ STIR_SHARE, THINNEST_PIXELS, SLIVER_PIXELS = 0.2, 3, 6
 class State(NamedTuple):
     scene: Background
     masks: np.ndarray  # as the scene's `changes`, with rows of whole 8-byte words
+    words: np.ndarray  # the first mask, eight pixels at a time
     sums: np.ndarray  # (W + 2,)
     runs: np.ndarray
     blobs: np.ndarray
@@ -46,7 +47,7 @@ def new_state(picture: np.ndarray) -> State:
     scene, totals = new_background(picture), np.zeros(1, record("age learnt", "bodies"))
     _, height, width = picture.shape
     masks = np.zeros((2, height, width + -width % 8), np.uint8)
-    scratch = masks, np.zeros(width + 2, np.uint8), np.zeros(MOST_RUNS, RUN)
+    scratch = masks, masks[0].view(np.uint64), np.zeros(width + 2, np.uint8), np.zeros(MOST_RUNS, RUN)
     blobs, bodies = np.zeros(MOST_BLOBS, BLOB), np.zeros(MOST_BLOBS, BODY)
     return State(scene, *scratch, blobs, bodies, totals, np.zeros((MOST_BLOBS, 6)))
 
@@ -161,7 +162,8 @@ def detect(state: State, picture: np.ndarray, interval: float) -> tuple[int, boo
     lighting = min(1.0, 0.3 + brightness / WELL_LIT)
     compare(scene, picture, lighting, noise)
     vote(scene.changes, state.masks, state.sums)
-    runs = state.runs[: find_runs(scene, picture, state.masks, state.runs, lighting, colour < GREY_LEVELS)]
+    is_grey = colour < GREY_LEVELS
+    runs = state.runs[: find_runs(scene, picture, state.masks, state.words, state.runs, lighting, is_grey)]
     blobs = state.blobs[: gather(scene, picture, runs, state.blobs)]
     for number in range(len(blobs)):
         judge(blobs[number], lighting)
