@@ -13,8 +13,7 @@ import pytest
 from tests.conftest import ROOT
 from tests.services import wait_for
 from tests.video.clips import box_in, frame_times, write_detections
-from tracker import Frame, MotionDetector, Pipeline, Tracker, track_sequence
-from tracker.analytics import Analytics
+from tracker import track_sequence
 from tracker.errors import InputError, TrackerError
 from tracker.evaluation import evaluate
 from tracker.formats.detections import read_detections
@@ -31,10 +30,12 @@ STREET, TRUTH, BOXES = (ROOT / f"videos/street{end}" for end in (".mp4", "-truth
 @pytest.fixture(autouse=True)
 def inside(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    # Compiled here, so that no command under test announces it.
-    Pipeline(MotionDetector(), Tracker(), analytics=Analytics()).step(
-        Frame(0, 0, np.zeros((64, 64, 3), np.uint8))
-    )
+
+
+@pytest.fixture(autouse=True, scope="module")
+def compiled(clip):
+    """So that no command under test announces a compile."""
+    track_video(clip, line="0.5,0,0.5,1", zone="0,0,1,0,1,1")
 
 
 def red_block(image):
