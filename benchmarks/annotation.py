@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from time import perf_counter
+from tempfile import TemporaryDirectory, mkdtemp
+from timeit import repeat
 
 import numpy as np
 from timing import duration, measure, print_table
@@ -73,7 +73,7 @@ def shaped(clip: Annotations, shape: str) -> Annotations:
 
 def bare_files(folder: Path, count: int) -> None:
     """What the file system alone takes for YOLO's labels."""
-    folder.mkdir()
+    folder = Path(mkdtemp(dir=folder))
     for number in range(count):
         descriptor = os.open(f"{folder}/frame_{number:06d}.txt", os.O_WRONLY | os.O_CREAT)
         os.write(descriptor, bytes(38 * IN_VIEW))
@@ -89,8 +89,8 @@ def steps(folder: Path, clip: Annotations) -> dict[str, Callable[[], object]]:
             folder / "task.json", clip, label_studio_keyframes(clip, None), ""
         ),
         "coco": lambda: write_coco(folder / "coco.json", [clip]),
-        "yolo, a file a frame": lambda: write_yolo(folder, clip),
-        "the same number of files, with no work": lambda: bare_files(folder / "bare", clip.frame_count),
+        "yolo, a file a frame": lambda: write_yolo(Path(mkdtemp(dir=folder)), clip),
+        "the same number of files, with no work": lambda: bare_files(folder, clip.frame_count),
         "mot": lambda: write_tracks(folder / "mot.txt", clip.tracks.rows),
         "doubtful moments": lambda: find_doubts(
             clip.tracks, np.empty((0, 3)), np.arange(clip.frame_count) / FPS
@@ -103,9 +103,8 @@ def steps(folder: Path, clip: Annotations) -> dict[str, Callable[[], object]]:
 
 
 def timed(call: Callable[[], object]) -> str:
-    start = perf_counter()
-    call()
-    return duration(perf_counter() - start)
+    """The better of two, since the first call to need so much memory pays for getting it."""
+    return duration(min(repeat(call, "gc.enable()", repeat=2, number=1)))
 
 
 def exporters() -> Iterator[list[str]]:

@@ -29,7 +29,7 @@ from tracker.formats.exports.label_studio_writer import (
     write_label_studio,
     write_labelling_config,
 )
-from tracker.formats.exports.reader import mark_latest
+from tracker.formats.exports.reader import EXPORT_FILES, mark_latest
 from tracker.formats.exports.reduction import reduce_to_keyframes
 from tracker.formats.exports.yolo import write_yolo
 from tracker.formats.sequences import DETECTIONS_FILE, write_sequence
@@ -76,9 +76,9 @@ class Exporter:
             "label-studio": self._label_studio,
             "coco": lambda _: self._coco(annotations),  # It holds every shape at once.
             "yolo": partial(write_yolo, folder),
-            "mot": lambda held: write_tracks(folder / "mot.txt", held.tracks.rows, held.fps),
+            "mot": lambda held: write_tracks(self._file("mot"), held.tracks.rows, held.fps),
         }
-        tables = {"cvat": folder / DETECTIONS_FILE, "mot": folder / "mot.txt"}
+        tables = {"cvat": folder / DETECTIONS_FILE, "mot": self._file("mot")}
         check_distinct([self._tracks.detections_file], map(tables.get, options.formats))
         self._for_tuning()
         for name in options.formats:
@@ -96,6 +96,9 @@ class Exporter:
             draw = partial(footage.write_review, self._video, exported, annotations.labels, self.doubts)
             self._once("review.mp4", "drawing", draw, (digest(annotations.tracks), annotations.labels))
 
+    def _file(self, format_name: str) -> Path:
+        return self._folder / EXPORT_FILES[format_name]
+
     def _for_tuning(self) -> None:
         tracks, table = self._tracks, self._folder / DETECTIONS_FILE
         is_input = tracks.detections_file and table.exists() and table.samefile(tracks.detections_file)
@@ -105,12 +108,12 @@ class Exporter:
     def _cvat(self, annotations: Annotations) -> None:
         keyframes = reduce_to_keyframes(annotations.sized_tracks(), self._options.tolerance)
         self.keyframe_count = len(keyframes.tracks)
-        write_cvat_xml(self._folder / "cvat.xml", annotations, keyframes)
+        write_cvat_xml(self._file("cvat"), annotations, keyframes)
         write_cvat_labels(self._folder / "cvat-labels.json", annotations)
 
     def _coco(self, annotations: Annotations) -> None:
         """The folder becomes a data set too: Datumaro opens COCO only as annotations/ beside images/."""
-        write_coco(file := self._folder / "coco.json", [annotations])
+        write_coco(file := self._file("coco"), [annotations])
         if not (self._folder / "images").exists():
             self._stamp("images", None)[0].unlink(missing_ok=True)
             (self._folder / "images").mkdir()
@@ -121,7 +124,7 @@ class Exporter:
             of_earlier_shape.unlink(missing_ok=True)
 
     def _cvat_mot(self, annotations: Annotations) -> None:
-        write_cvat_mot(self._folder / "cvat-mot.zip", annotations)
+        write_cvat_mot(self._file("cvat-mot"), annotations)
         if "cvat" not in self._options.formats:
             write_cvat_labels(self._folder / "cvat-labels.json", annotations)
 
@@ -154,7 +157,7 @@ class Exporter:
         keyframes = label_studio_keyframes(annotations, self._options.tolerance)
         self.keyframe_count = len(keyframes.tracks)
         url = f"/data/local-files/?d={quote(shown.relative_to(root).as_posix(), errors='surrogateescape')}"
-        write_label_studio(self._folder / "label-studio.json", annotations, keyframes, url)
+        write_label_studio(self._file("label-studio"), annotations, keyframes, url)
         write_labelling_config(self._folder / "label-studio-config.xml", annotations)
 
     def _once(

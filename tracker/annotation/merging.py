@@ -19,11 +19,11 @@ from tracker.files import link_or_copy, replacing_folder
 from tracker.formats.exports.annotations import Annotations
 from tracker.formats.exports.coco_writer import coco_task, write_coco
 from tracker.formats.exports.label_studio_writer import join_tasks, write_labelling_config
-from tracker.formats.exports.reader import MERGED_FOLDER
+from tracker.formats.exports.reader import EXPORT_FILES, MERGED_FOLDER
 from tracker.formats.exports.yolo import write_data_yaml, write_labels
 
 # The formats that are merged, and the file by which a clip's folder shows that it has each.
-MERGED = {"coco": "coco.json", "yolo": "data.yaml", "label-studio": "label-studio.json"}
+MERGED = {"coco": EXPORT_FILES["coco"], "yolo": "data.yaml", "label-studio": EXPORT_FILES["label-studio"]}
 HELD_OUT = 0.2
 _KEPT_FILE = ".tracks.npz"
 _OWNER = Path()  # in the place of a clip's source
@@ -51,7 +51,8 @@ def merge_clips(output: Path, latest: list[Path]) -> None:
     members = _with_shared_labels([member for path in clip_folders(output) if (member := _load(path))])
     having = {name: [m for m in members if (m.folder / file).is_file()] for name, file in MERGED.items()}
     if tasks := having["label-studio"]:
-        join_tasks(folder / "label-studio.json", (task.folder / "label-studio.json" for task in tasks))
+        name = MERGED["label-studio"]
+        join_tasks(folder / name, (task.folder / name for task in tasks))
         write_labelling_config(folder / "label-studio-config.xml", tasks[0].annotations)
     in_sets = {member.folder for member in having["coco"] + having["yolo"]}
     if in_sets.intersection(latest):

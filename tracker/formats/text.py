@@ -1,4 +1,4 @@
-"""Users' text in tables: it must not run as a spreadsheet's formula, nor as a terminal's command."""
+"""Text for people: cells, counts and aligned tables. Users' text runs as no formula or terminal command."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -62,7 +63,10 @@ class Annotations:
         """The same, with upright boxes cut at the frame's edges, and no row left that is outside."""
         boxes = self.tracks.boxes.clip(0, (self.width, self.height) * 2)
         x1, y1, x2, y2 = boxes.T
-        visible = (boxes == self.tracks.boxes).all(axis=1) if self.shape == "point" else (x2 > x1) & (y2 > y1)
+        is_kept = boxes == self.tracks.boxes
+        visible = is_kept.all(axis=1) if self.shape == "point" else (x2 > x1) & (y2 > y1)
+        if is_kept.all() and visible.all():
+            return self
         tracks = take(self.tracks, np.flatnonzero(visible))
         tracks.boxes = boxes.compress(visible, axis=0)
         return replace(self, tracks=tracks)
@@ -127,7 +131,8 @@ def in_batches(tracks: TrackTable) -> Iterator[TrackTable]:
 
 def as_lines(table: pl.DataFrame, **options: Any) -> bytes:
     """The table's cells as they are, without header or quotes."""
-    return table.write_csv(include_header=False, quote_style="never", **options).encode()
+    table.write_csv(text := BytesIO(), include_header=False, quote_style="never", **options)
+    return text.getvalue()
 
 
 def _usual_spacing(tracks: TrackTable) -> float:

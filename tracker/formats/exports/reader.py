@@ -18,7 +18,7 @@ from tracker.formats.tables.json_lines import without_nan
 
 EXPORT_SUFFIXES = (".xml", ".zip", ".json")
 MERGED_FOLDER = "all-clips"  # It stands among the clips' folders.
-_FILES = {  # by format, the most exact first
+EXPORT_FILES = {  # in a clip's folder, by format, the most exact first
     "coco": "coco.json",
     "cvat-mot": "cvat-mot.zip",
     "mot": "mot.txt",
@@ -53,8 +53,8 @@ def export_in(folder: Path) -> Path | None:
         return None
     marks = folder / _LATEST_FILE
     latest = read_bytes(marks).split() if marks.is_file() else []
-    formats = sorted(_FILES, key=lambda name: name.encode() not in latest)
-    return next(filter(Path.is_file, (folder / _FILES[name] for name in formats)), None)
+    formats = sorted(EXPORT_FILES, key=lambda name: name.encode() not in latest)
+    return next(filter(Path.is_file, (folder / EXPORT_FILES[name] for name in formats)), None)
 
 
 def _read_json(content: bytes, name: str, size: tuple[int, int] | None) -> dict[str, Export]:
