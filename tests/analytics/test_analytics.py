@@ -1,13 +1,17 @@
 import json
+import re
+from inspect import signature
 
 import cv2
 import numpy as np
 import pytest
 
 from tests.analytics.paths import SIZE, standing_at
+from tests.conftest import ROOT
 from tracker import InputError
-from tracker.analytics import Analytics, Line, Zone, parse_regions
+from tracker.analytics import Analytics, Event, Ground, HeatMap, Line, Zone, parse_regions
 from tracker.analytics.drawing import ALARM_COLOUR, LINE_COLOUR, ZONE_COLOUR, draw_regions
+from tracker.settings import load_settings
 
 
 def test_zones_agree_with_opencv_for_random_polygons():
@@ -108,6 +112,20 @@ def test_bad_regions_are_refused_with_the_cause(lines, zones, message):
         Analytics(*parse_regions(lines, zones))
 
 
+def test_what_is_past_a_limit_is_refused():
+    points = np.random.default_rng(0).random((1001, 2))
+    for make, limit in (
+        (lambda count: Line("a", points[:count]), 1000),
+        (lambda count: Zone("a", points[:count]), 1000),
+        (lambda count: Ground(points[:count], 50 * points[:count]), 100),
+        (lambda count: HeatMap(count, 1), 4096),
+        (lambda count: load_settings(lines={"a" * count: "0,0,1,1"}), 100),
+    ):
+        make(limit)
+        with pytest.raises(InputError, match=str(limit)):
+            make(limit + 1)
+
+
 def test_a_repeated_id_is_refused():
     with pytest.raises(InputError, match="same id"):
         Analytics().update(standing_at([(5, 5), (9, 9)], [1, 1]), 0, SIZE)
@@ -138,3 +156,9 @@ def test_a_label_does_not_hide_another():
     draw_regions(image, Analytics([Line("door", (0.5, 0, 0.5, 1))], [zone]))
     for colour, rows in (ZONE_COLOUR, slice(0, 20)), (LINE_COLOUR, slice(20, 40)):
         assert (image[rows, 660:700] == colour).all(axis=2).mean() > 0.5
+
+
+def test_the_reference_names_all_that_is_public():
+    reference = (ROOT / "docs/analytics.md").read_text("utf-8").partition("## Reference")[2]
+    names = {*dir(Analytics()), *signature(Analytics).parameters, *Event._fields}
+    assert [name for name in names if name[0] != "_" and not re.search(rf"`{name}\b", reference)] == []

@@ -211,6 +211,17 @@ def test_comments_in_json_lines(save):
         read_detections(save(f'# by us\n{line}{{"frame":2,"x":1}}'))
 
 
+def test_nan_in_a_text_is_left_alone(save):
+    line = json.dumps({"frame": 1, "x": 1, "y": 2, "name": (name := 'a \\": NaN, b'), "speed_kmh": np.nan})
+    assert read_detections(save(line)).class_names == {0: name}
+
+
+@pytest.mark.parametrize("frame", [-1, 0.5])
+def test_only_whole_frames_from_0_are_written(tmp_path, frame):
+    with pytest.raises(InputError, match="not whole numbers from 0"):
+        write_tracks(tmp_path / "t.csv", [[frame, *ROWS[0, 1:]]])
+
+
 def test_run_lengths_are_read_as_pycocotools_writes_them(save):
     from pycocotools import mask as reference
 
@@ -221,7 +232,8 @@ def test_run_lengths_are_read_as_pycocotools_writes_them(save):
     assert any("\\" in each["counts"] for each in masks)
     path = save("".join(json.dumps({"frame": 1, "x": 1, "y": 1, "segmentation": m}) + "\n" for m in masks))
     pl.DataFrame({"frame": 1, "x": 1, "y": 1, "segmentation": masks}).write_parquet(path.with_name("p"))
-    for file in path, path.with_name("p"):
+    pl.DataFrame({"frame": 1, "x": 1, "y": 1, "segmentation": encoded}).write_parquet(path.with_name("bytes"))
+    for file in path, path.with_name("p"), path.with_name("bytes"):
         assert read_detections(file).table.extras["masks"].tolist() == list(map(Mask.from_array, pixels))
 
 

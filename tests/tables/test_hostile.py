@@ -108,7 +108,7 @@ def test_data_frames_with_odd_values(rounds=100):
 
     def read():
         columns = sample.to_dict("list")
-        columns[chance.choice(list(columns))][chance.randrange(2)] = chance.choice(ODD_VALUES)
+        columns[chance.choice(list(columns))][chance.randrange(2)] = chance.choice([*ODD_VALUES, b"1", 1j])
         return as_track_table(pd.DataFrame(columns)).rows
 
     assert 0 < count_refusals(read, rounds) < rounds

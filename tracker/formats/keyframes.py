@@ -12,13 +12,7 @@ MAX_BOXES = 20_000_000  # that a file may stand for
 
 def by_track(tracks: TrackTable) -> TrackTable:
     """Tracks that are in order of frames, by id and then by frame."""
-    return take(tracks, np.argsort(tracks.ids, kind="stable"))
-
-
-def take(tracks: TrackTable, rows: np.ndarray) -> TrackTable:
-    """As `select`, and several times as fast for indices."""
-    extras = {name: values.take(rows, axis=0) for name, values in tracks.extras.items()}
-    return TrackTable(tracks.rows.take(rows, axis=0), extras)
+    return tracks.select(np.argsort(tracks.ids, kind="stable"))
 
 
 def span_ends(tracks: TrackTable) -> np.ndarray:
@@ -64,7 +58,7 @@ def interpolate(keys: TrackTable, lengths: np.ndarray, continues: np.ndarray) ->
         speeds[moving] /= lengths[moving, None]
         return speeds.take(source, axis=0) * elapsed[:, None]
 
-    tracks = take(keys, source)
+    tracks = keys.select(source)
     tracks.frames += elapsed
     tracks.boxes += travelled(keys.boxes)
     for name, values in tracks.extras.items():

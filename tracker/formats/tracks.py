@@ -64,6 +64,8 @@ def write_tracks(path: StrPath, rows: Any, fps: float = 30, class_names: ClassNa
     """
     check_track_path(path)
     tracks = as_track_table(rows)
+    if not np.array_equal(tracks.rows[:, 0], tracks.frames.clip(0)):
+        raise InputError("the tracks' frames are not whole numbers from 0; put them in the first column")
     times = tracks.frames / checked_fps(fps)
     if has_named_columns(rows):
         class_names = read_classes(read_data_frame(rows)).names | names_by_number(class_names)

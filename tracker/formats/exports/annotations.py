@@ -13,7 +13,6 @@ import polars as pl
 from tracker.columns import KEYPOINTS, POINTS
 from tracker.data import TrackTable
 from tracker.formats.exports.shapes import EXTRA_OF, Shape, shapes_in
-from tracker.formats.keyframes import take
 from tracker.formats.text import printable
 
 BATCH_ROWS = 1 << 17
@@ -67,7 +66,7 @@ class Annotations:
         visible = is_kept.all(axis=1) if self.shape == "point" else (x2 > x1) & (y2 > y1)
         if is_kept.all() and visible.all():
             return self
-        tracks = take(self.tracks, np.flatnonzero(visible))
+        tracks = self.tracks.select(visible)
         tracks.boxes = boxes.compress(visible, axis=0)
         return replace(self, tracks=tracks)
 

@@ -118,8 +118,8 @@ def read_coco_tracks(content: bytes, name: str) -> dict[str, Export]:
     names = [titles.get(video, Path(name).stem if video is None else str(video)) for video in videos]
     class_names = dict(enumerate(coco.categories.values()))
     order = np.lexsort((frames, video_numbers))
-    bounds = pairwise(video_numbers[order].searchsorted(range(len(videos) + 1)))
-    clips = [Export(tracks.select(order[start:end]), class_names) for start, end in bounds]
+    tracks, starts = tracks.select(order), video_numbers[order].searchsorted(range(len(videos) + 1))
+    clips = [Export(tracks.select(slice(*span)), class_names) for span in pairwise(starts)]
     return by_name(names, clips, name)
 
 

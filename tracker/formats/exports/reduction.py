@@ -7,7 +7,7 @@ import numpy as np
 from tracker.columns import MASKS, POINTS, ROTATED_BOXES
 from tracker.data import TrackTable
 from tracker.formats.exports.shapes import outlines, shapes_in, shown_keypoints, to_first_corner, unwound
-from tracker.formats.keyframes import by_track, span_ends, take
+from tracker.formats.keyframes import by_track, span_ends
 from tracker.masks import Mask
 
 DEFAULT_TOLERANCE = 0.06
@@ -145,7 +145,7 @@ def _jitter(tracks: TrackTable, rows: np.ndarray) -> np.ndarray:
     places = _places(tracks)
     if len(rows) < _FEWEST_ROWS:
         return np.zeros(places.shape[1])
-    products = _bends(places, rows) * _bends(places, rows + 1) / _sizes(take(tracks, rows)).clip(1e-6) ** 2
+    products = _bends(places, rows) * _bends(places, rows + 1) / _sizes(tracks.select(rows)).clip(1e-6) ** 2
     return np.sqrt(np.maximum(np.median(products, axis=0) / _MEDIAN_OF_NOISE, 0))
 
 

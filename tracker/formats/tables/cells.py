@@ -91,7 +91,7 @@ def _typed(column: pl.Series, role: str) -> pl.Series:
         numbers = column.cast(pl.Float64)
         numbers = numbers.fill_nan(None) if role in NAMED or role in OPTIONAL else numbers
         return numbers.cast(pl.String) if role == "class_name" else numbers
-    if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary):
+    if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary, pl.Duration):
         return pl.Series(
             [None if value is None else str(value) for value in column.to_list()], dtype=pl.String
         )
@@ -99,8 +99,12 @@ def _typed(column: pl.Series, role: str) -> pl.Series:
 
 
 def _masks_as_text(values: Sequence[object]) -> pl.Series:
-    texts = (value if isinstance(value, str | None) else _JSON.encode(value).decode() for value in values)
-    return pl.Series(SEGMENTATION, texts, pl.String)
+    def as_json(mask: object) -> str | None:
+        if isinstance(mask, dict) and isinstance(mask.get("counts"), bytes):  # as from pycocotools
+            mask = mask | {"counts": mask["counts"].decode("latin-1")}
+        return mask if isinstance(mask, str | None) else _JSON.encode(mask).decode()
+
+    return pl.Series(SEGMENTATION, map(as_json, values), pl.String)
 
 
 def to_numbers(cells: Cells, points_may_group: bool = False) -> Cells:

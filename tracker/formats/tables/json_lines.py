@@ -15,11 +15,14 @@ from tracker.formats.tables.header import NAMED, SEGMENTATION, may_have_gaps, ro
 MAX_BRACKETS = 200  # in a line; deep nesting would overflow the stack of Polars
 SAMPLE_LINES = 200
 JSON_START = re.compile(rb'(?:\s|#[^\n]*\n)*+(\{\s*"|\[\s*[][{])')  # after any comments
+_UP_TO_NAN = re.compile(rb'((?:[^"N]++|N(?!aN)|"(?:[^"\\]++|\\.)*+"?)*+)(NaN)?')  # It steps over strings.
 
 
 def without_nan(content: bytes) -> bytes:
     """JSON has no NaN, but Python writes it for a value that is unknown."""
-    return re.sub(rb"NaN(?=\s*[],}])", b"null", content) if b"N" in content else content
+    if b"N" not in content or b"NaN" not in content:  # One byte is looked for ten times as fast.
+        return content
+    return _UP_TO_NAN.sub(lambda found: found[1] + b"null" * bool(found[2]), content)
 
 
 def is_json_document(content: bytes) -> bool:
@@ -40,9 +43,9 @@ def is_json_document(content: bytes) -> bool:
 
 def read_json_lines(name: str, content: bytes) -> Cells:
     """One object for each box, with the keys that a CSV header would have."""
-    content = without_nan(content)
     if b"#" in content:
         content = re.sub(rb"(?m)^[ \t]*#.*$", b"", content)
+    content = without_nan(content)
     lines = pl.read_lines(content, name="text", row_index_name=LINE, row_index_offset=1)
     lines = lines.filter(pl.col("text").str.contains(r"\S"))
     _check_nesting(name, lines)

@@ -152,11 +152,7 @@ def as_rows(columns: Sequence[np.ndarray | float]) -> np.ndarray:
 
 def in_frame_order(table: Table, frames: np.ndarray) -> Table:
     """Keeps the order within a frame."""
-    if not (frames[1:] < frames[:-1]).any():
-        return table
-    order = np.argsort(frames, kind="stable")
-    extras = {name: values.take(order, axis=0) for name, values in table.extras.items()}
-    return type(table)(table.rows.take(order, axis=0), extras)
+    return table.select(np.argsort(frames, kind="stable")) if (frames[1:] < frames[:-1]).any() else table
 
 
 def _check_scores(cells: Cells, scores: np.ndarray) -> None:
