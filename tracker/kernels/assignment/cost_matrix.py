@@ -7,7 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tracker.kernels.assignment.dense import COLUMN_OF, ROW_OF, SCRATCH_ROWS, solve_in_full
+from tracker.kernels.assignment.dense import (
+    COLUMN_OF,
+    PRICE,
+    ROW_OF,
+    SCRATCH_ROWS,
+    add_row,
+    clear,
+    solve_greedily,
+)
 from tracker.kernels.assignment.parts import (
     ALL,
     OF_COLUMNS,
@@ -99,27 +107,16 @@ def match_in_full(
     scratch: Scratch,
     copy: np.ndarray,
 ) -> int:
-    """Each part is solved as a matrix of its own in `copy` (N x M,), unless it is the whole."""
-    (height, width), lists = cost.shape, scratch.lists
-    _begin(cost, matcher, scratch)
-    for part in (WIDE, TALL):
-        down = lists[ROWS, : _list_members(lists[OF_ROWS, :height], part, lists[ROWS])]
-        across = lists[COLUMNS, : _list_members(lists[OF_COLUMNS, :width], part, lists[COLUMNS])]
-        matrix, size = cost, len(down) * len(across)
-        if size == 0:
-            continue
-        if part == TALL:
-            matrix = copy[:size].reshape(len(across), len(down))
-            _gather_transposed(cost, down, across, matrix)
-        elif size < cost.size:
-            matrix = copy[:size].reshape(len(down), len(across))
-            _gather(cost, down, across, matrix)
-        solve_in_full(matrix, max_cost, matcher, scratch.reals, scratch.links)
-        partners = scratch.links[ROW_OF if part == TALL else COLUMN_OF]
-        for row in range(len(down)):
-            if partners[row] != UNMATCHED:
-                lists[PARTNER, down[row]] = across[partners[row]]
-    return _list_pairs(lists[PARTNER, :height], rows, columns)
+    """`copy` (N x M,) is scratch."""
+    _, lists, links, reals = scratch
+    if matcher == GREEDY:
+        clear(cost, reals, links)
+        solve_greedily(cost, max_cost, links)
+        return _list_pairs(links[COLUMN_OF, : len(cost)], rows, columns)
+    find_parts(scratch.bits, cost.shape[1], True, links, lists)
+    _match_wide(cost, max_cost, scratch)
+    _match_tall(cost, max_cost, scratch, copy)
+    return _list_pairs(lists[PARTNER, : len(cost)], rows, columns)
 
 
 @kernel
@@ -134,7 +131,9 @@ def match_on_graph(
 ) -> int:
     """`pairs` (allowed, 2) is scratch. `graph` has room for them, and for L + 1 rows and columns."""
     (height, width), lists = cost.shape, scratch.lists
-    _begin(cost, matcher, scratch)
+    find_parts(scratch.bits, width, matcher != GREEDY, scratch.links, lists)
+    for row in range(height):
+        lists[PARTNER, row] = UNMATCHED
     for part in (WIDE, TALL):
         sources, targets = (width, height) if part == TALL else (height, width)
         _link(cost, pairs[: _list_allowed(scratch, part, pairs)], part == TALL, graph)
@@ -146,28 +145,42 @@ def match_on_graph(
 
 
 @inlined
-def _begin(cost: np.ndarray, matcher: int, scratch: Scratch) -> None:
-    """The greedy matching need not be a largest one, so it knows of no cut."""
-    find_parts(scratch.bits, cost.shape[1], matcher != GREEDY, scratch.links, scratch.lists)
+def _match_wide(cost: np.ndarray, max_cost: float, scratch: Scratch) -> None:
+    """Where it lies, with the other columns priced out."""
+    _, lists, links, reals = scratch
+    clear(cost, reals, links)
+    for column in range(cost.shape[1]):
+        reals[PRICE, column] = 0.0 if lists[OF_COLUMNS, column] == WIDE else np.inf
     for row in range(len(cost)):
-        scratch.lists[PARTNER, row] = UNMATCHED
+        if lists[OF_ROWS, row] == WIDE:
+            add_row(cost, max_cost, row, reals, links)
+    for row in range(len(cost)):
+        lists[PARTNER, row] = links[COLUMN_OF, row]
 
 
 @inlined
-def _list_members(parts: np.ndarray, part: int, members: np.ndarray) -> int:
+def _match_tall(cost: np.ndarray, max_cost: float, scratch: Scratch, copy: np.ndarray) -> None:
+    """In a transposed copy."""
+    _, lists, links, reals = scratch
+    rows = lists[ROWS, : _list_tall(lists[OF_ROWS, : len(cost)], lists[ROWS])]
+    columns = lists[COLUMNS, : _list_tall(lists[OF_COLUMNS, : cost.shape[1]], lists[COLUMNS])]
+    transposed = copy[: len(rows) * len(columns)].reshape(len(columns), len(rows))
+    _gather_transposed(cost, rows, columns, transposed)
+    clear(transposed, reals, links)
+    for column in range(len(columns)):
+        add_row(transposed, max_cost, column, reals, links)
+    for row in range(len(rows)):
+        if links[ROW_OF, row] != UNMATCHED:
+            lists[PARTNER, rows[row]] = columns[links[ROW_OF, row]]
+
+
+@inlined
+def _list_tall(parts: np.ndarray, members: np.ndarray) -> int:
     count = 0
     for index in range(len(parts)):
         members[count] = index
-        count += parts[index] == part
+        count += parts[index] == TALL
     return count
-
-
-@inlined
-def _gather(cost: np.ndarray, rows: np.ndarray, columns: np.ndarray, out: np.ndarray) -> None:
-    for row in range(len(rows)):
-        source = cost[rows[row]]
-        for column in range(len(columns)):
-            out[row, column] = source[np.uint64(columns[column])]
 
 
 @inlined

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tracker.kernels.assignment.sparse import GREEDY, UNMATCHED
+from tracker.kernels.assignment.sparse import UNMATCHED
 from tracker.kernels.compiler import inlined
 from tracker.kernels.geometry.arithmetic import smaller
 
@@ -20,23 +20,16 @@ LAST = np.iinfo(np.int64).max
 
 
 @inlined
-def solve_in_full(
-    cost: np.ndarray, max_cost: float, matcher: int, reals: np.ndarray, links: np.ndarray
-) -> None:
-    """Fills `links[COLUMN_OF]` and `links[ROW_OF]`. The exact matcher must be able to match every row."""
+def clear(cost: np.ndarray, reals: np.ndarray, links: np.ndarray) -> None:
+    """Before either matcher. They leave the pairs in `links[COLUMN_OF]` and `links[ROW_OF]`."""
     for row in range(len(cost)):
         links[COLUMN_OF, row] = UNMATCHED
     for column in range(cost.shape[1]):
         links[ROW_OF, column], links[PREFERENCE, column], reals[PRICE, column] = UNMATCHED, column, 0.0
-    if matcher == GREEDY:
-        _solve_greedily(cost, max_cost, links)
-    else:
-        for row in range(len(cost)):
-            _add_row(cost, max_cost, row, reals, links)
 
 
 @inlined
-def _solve_greedily(cost: np.ndarray, max_cost: float, links: np.ndarray) -> None:
+def solve_greedily(cost: np.ndarray, max_cost: float, links: np.ndarray) -> None:
     """Follow each one's cheapest free partner until two choose each other, as sorting all pairs would.
 
     The chain is kept, so each row and column is searched only a few times.
@@ -68,8 +61,8 @@ def _cheapest_free(costs: np.ndarray, max_cost: float, partners: np.ndarray) -> 
 
 
 @inlined
-def _add_row(cost: np.ndarray, max_cost: float, row: int, reals: np.ndarray, links: np.ndarray) -> None:
-    """Along the shortest path to a free column."""
+def add_row(cost: np.ndarray, max_cost: float, row: int, reals: np.ndarray, links: np.ndarray) -> None:
+    """The exact matcher's step, along the shortest path to a free column. There must be one."""
     for column in range(cost.shape[1]):
         reals[DISTANCE, column] = np.inf
     settled, offset, shortest = 0, 0.0, 0.0
@@ -107,12 +100,8 @@ def _nearest_column(
 ) -> int:
     """After shortening the paths that lead through `row`. Among equals a free column comes first."""
     count, costs = cost.shape[1], cost[row]
-    prices, distances, via_rows, preferences = (
-        reals[PRICE],
-        reals[DISTANCE],
-        links[VIA_ROW],
-        links[PREFERENCE],
-    )
+    prices, distances = reals[PRICE], reals[DISTANCE]
+    via_rows, preferences = links[VIA_ROW], links[PREFERENCE]
     least = best = LAST
     for column in range(count):
         known, via_row, value = distances[column], via_rows[column], costs[column]
