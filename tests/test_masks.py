@@ -40,6 +40,14 @@ def test_polygons_may_overlap_and_leave_the_frame():
     assert Mask.from_polygons([square, square - 2]) == Mask.from_array(np.ones((10, 10)))
 
 
+def test_a_part_may_start_outside_the_frame():
+    assert Mask.from_array(np.ones((3, 4)), (-2, -1)).to_array((3, 3)).tolist() == [
+        [1, 1, 0],
+        [1, 1, 0],
+        [0] * 3,
+    ]
+
+
 def test_a_mask_without_pixels_is_false():
     for mask in (Mask.from_array(np.zeros((4, 4))), Mask.from_polygons([]), Mask.from_polygons([[]])):
         assert not mask and mask.polygons() == [] and not mask.to_array(SIZE).any()

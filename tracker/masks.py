@@ -29,6 +29,8 @@ class Mask:
         inside = np.asarray(pixels)
         if inside.ndim != 2:
             raise InputError(f"a mask must have shape (height, width), not {inside.shape}")
+        left, top = max(origin[0], 0), max(origin[1], 0)  # What lies before the frame's corner is cut off.
+        inside = inside[top - origin[1] :, left - origin[0] :]
         inside = inside > 0.5 if inside.dtype.kind == "f" else inside.astype(bool, copy=False)
         rows = np.flatnonzero(inside.any(axis=1))
         if not len(rows):
@@ -36,7 +38,7 @@ class Mask:
         band = inside[rows[0] : rows[-1] + 1]
         columns = np.flatnonzero(band.any(axis=0))
         crop = band[:, columns[0] : columns[-1] + 1]
-        corner = int(origin[0] + columns[0]), int(origin[1] + rows[0])
+        corner = int(left + columns[0]), int(top + rows[0])
         return cls(corner, (crop.shape[1], crop.shape[0]), np.packbits(crop).tobytes())
 
     @classmethod

@@ -94,6 +94,26 @@ def test_a_names_file_names_the_classes(encoding, tmp_path):
     assert load_detector(models.rt_detr(tmp_path / "model.onnx")).class_names == {0: "行人", 1: "汽车"}
 
 
+@pytest.mark.parametrize("names", ['{"0": "person", "1": "50", "2": "bus"}', "['person', 50, 'bus']"])
+def test_names_in_a_model_may_be_json_or_a_list(names, tmp_path):
+    path = models.yolo(tmp_path / "model.onnx", metadata=models.ultralytics(names=names))
+    (found,) = load_detector(path, classes="50")(picture(320, 320, [10, 50, 90, 90]))
+    assert found[5] == models.CLASS
+
+
+def test_one_deviation_may_stand_for_all_channels():
+    canvas = Canvas(Preparation((2, 2), "stretch", mean=0.5, deviation=0.25), (2, 2))
+    np.testing.assert_allclose(canvas.paint(np.full((2, 2, 3), 255, np.uint8)), np.full((1, 3, 2, 2), 2))
+
+
+@pytest.mark.parametrize("key", ["size", "image_mean", "image_std", "rescale_factor"])
+def test_damaged_settings_are_refused_on_loading(key, tmp_path):
+    for number, value in enumerate([None, [], "a", [1, 2], {"width": 0, "height": 0}]):
+        (folder := tmp_path / str(number)).mkdir()
+        with pytest.raises(InputError, match="cannot run"):
+            load_detector(models.transformers_detr(folder / "model.onnx", **{key: value}))
+
+
 def test_threads_share_one_network_which_reports_to_nobody(tmp_path):
     path = models.yolo(tmp_path / "model.onnx")
     detector = load_detector(path)

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from tracker.boxes.conversion import convert_boxes
-from tracker.data import Detections
+from tracker.data import ClassNames, Detections, names_by_number
 from tracker.detectors.neural import MIN_SCORE, Outputs
 from tracker.detectors.neural.preparation import IMAGENET_DEVIATION, IMAGENET_MEAN, Preparation, Size
 from tracker.detectors.neural.tasks import TAILS, Detect, Pose, Rotate, Segment
@@ -63,7 +63,7 @@ def recognise(export: Export) -> Layout | None:
 
 def _transformers(export: Export) -> Layout:
     """Optimum's exports. Their graphs look alike, yet DETR and RT-DETR need different pixels and scores."""
-    names = {int(number): name for number, name in _json_beside(export, "config.json")["id2label"].items()}
+    names = _numbered(_json_beside(export, "config.json")["id2label"])
     settings = _json_beside(export, "preprocessor_config.json")
     normalised = settings.get("do_normalize", True)
     preparation = replace(
@@ -101,14 +101,14 @@ def _rf_detr(export: Export) -> Layout | None:
     return Layout(
         Preparation(size, "stretch", mean=mean, deviation=deviation),
         partial(decode_detr, boxes="dets", logits="labels", softmax=False),
-        {int(number): name for number, name in notes.get("class_id_to_name", {}).items()},
+        _numbered(notes.get("class_id_to_name")),
     )
 
 
 def _one_table(export: Export) -> Layout | None:
     """The YOLOs, and Ultralytics' RT-DETR. Shapes overlap, so the values for a blank picture help decide."""
     task = _task(export)
-    names = dict(ast.literal_eval(export.metadata.get("names", "{}")))
+    names = _numbered(ast.literal_eval(export.metadata.get("names", "{}")))
     height, width = json.loads(export.metadata.get("imgsz", "0")) or USUAL_SIZE
     size = export.fixed_size or (width, height)
     blank = export.run_blank(size)
@@ -153,6 +153,11 @@ def _task(export: Export) -> Detect:
             raise InputError(
                 f"{export.path} is a model for the task {other!r}; use one for detect, obb, pose or segment"
             )
+
+
+def _numbered(names: ClassNames) -> dict[int, str]:
+    """JSON has its keys as text, and YAML reads a name such as 50 as a number."""
+    return {int(number): str(name) for number, name in names_by_number(names).items()}
 
 
 def _guess_names(class_count: int) -> dict[int, str]:

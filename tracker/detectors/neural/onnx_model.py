@@ -9,7 +9,7 @@ import numpy as np
 from tracker.detectors.neural import Outputs, runtime
 from tracker.detectors.neural.layouts import Export, Layout, recognise
 from tracker.detectors.neural.network import Network
-from tracker.detectors.neural.preparation import Placement, Size
+from tracker.detectors.neural.preparation import Canvas, Placement, Preparation, Size
 from tracker.errors import InputError
 
 
@@ -50,11 +50,18 @@ class OnnxDetector(Network):
         if extras_known and runtime.takes_pictures(image):
             metadata, size = self.session.get_modelmeta().custom_metadata_map, runtime.fixed_size(image)
             if layout := recognise(Export(path, metadata, size, self._output_names, self._run_blank)):
+                _try_out(layout.preparation)
                 return layout
         raise InputError(
             f"{path} has an unknown layout, {runtime.describe(self.session)}; use an export of YOLOv8 or "
             "later, YOLOX or the DETR family, or wrap it in a Python function"
         )
+
+
+def _try_out(preparation: Preparation) -> None:
+    """Numbers that a model's files have wrong must fail as it loads, not at the first frame."""
+    with np.errstate(all="raise"):
+        Canvas(preparation, (1, 1)).paint(np.zeros((1, 1, 3), np.uint8))
 
 
 def _fill(node: Any, batch: np.ndarray, placement: Placement) -> np.ndarray:

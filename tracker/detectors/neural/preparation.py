@@ -65,8 +65,8 @@ class Canvas:
     def __init__(self, preparation: Preparation, frame: Size) -> None:
         self.frame, self.placement = frame, preparation.place(frame)
         (width, height), left, top = self.placement.content, self.placement.left, self.placement.top
-        self._gains = preparation.scale / np.array(preparation.deviation)
-        self._offsets = -np.divide(preparation.mean, preparation.deviation)
+        deviations = np.broadcast_to(preparation.deviation, 3)  # One number may stand for all channels.
+        self._gains, self._offsets = preparation.scale / deviations, -np.divide(preparation.mean, deviations)
         self._batch = np.zeros((1, 3, *self.placement.canvas[::-1]), np.float32)
         if not preparation.pad_to:
             self._batch[0] = (self._gains * PADDING_GREY + self._offsets)[:, None, None]
