@@ -38,9 +38,8 @@ class BoxFilter:
             return found
         boxes = found.boxes.clip(0, frame * 2)
         sizes = ((boxes[:, 2:] - boxes[:, :2]) / frame).astype(np.float32)
-        misfits = ((sizes < self._least) | (sizes > self._greatest)).any(axis=1) & (
-            POINTS not in found.extras
-        )
+        has_sizes = POINTS not in found.extras
+        misfits = ((sizes < self._least) | (sizes > self._greatest)).any(axis=1) & has_sizes
         if ROTATED_BOXES in found.extras:
             places = found.extras[ROTATED_BOXES][:, :2].clip(0, frame)
         else:

@@ -2,7 +2,7 @@
 
 The engine runs forward and backward in time. Where both passes link the same boxes, those form a fragment.
 One assignment settles what the passes disagree on. After blips are dropped, a second joins tracks across
-long gaps. Then each track is smoothed, given one class, and filled in.
+long gaps. Then finishing.py smooths each track, gives it one class, and fills it in.
 """
 
 import numpy as np
@@ -42,9 +42,7 @@ def _linked(seen: Sightings) -> Chains | None:
     """The rows of each track, if there is any."""
     if not len(seen.frames):
         return None
-    backward = confirmed_serials(seen.recording.backwards().run(seen.engine.settings, claims=True).claims)[
-        ::-1
-    ]
+    backward = _serials_backwards(seen.recording, seen.engine.settings)
     if not (seen.serials.any() or backward.any()):
         return None
     tracks = _without_weak_tips(seen, _settled(seen, backward))
@@ -53,13 +51,16 @@ def _linked(seen: Sightings) -> Chains | None:
     return _joined(seen, tracks) if len(tracks.rows) else None
 
 
+def _serials_backwards(recording: Recording, settings: np.ndarray) -> np.ndarray:
+    return confirmed_serials(recording.backwards().run(settings, claims=True).claims)[::-1]
+
+
 def _settled(seen: Sightings, backward: np.ndarray) -> Chains:
     """The fragments that both passes agree on, joined by the links that one of them proposes."""
     online, reverse = links_of(seen.serials), links_of(backward)
     used = (seen.serials > 0) | (backward > 0)
-    return _joined(
-        seen, Chains.from_links(np.where(online == reverse, online, NONE), used), (online, reverse)
-    )
+    fragments = Chains.from_links(np.where(online == reverse, online, NONE), used)
+    return _joined(seen, fragments, (online, reverse))
 
 
 def _overruled(seen: Sightings, tracks: Chains) -> np.ndarray:
@@ -106,10 +107,8 @@ def _without_weak_tips(seen: Sightings, tracks: Chains) -> Chains:
     """A track runs from its first clear box to its last."""
     owners, times = tracks.owners, seen.times[tracks.rows]
     mean = tracks.sums(seen.confidences) / np.diff(tracks.first_row)
-    is_clear = (
-        seen.confidences[tracks.rows]
-        >= np.minimum(TIP_SHARE * mean, seen.engine.settings[0].tip_confidence)[owners]
-    )
+    least = np.minimum(TIP_SHARE * mean, seen.engine.settings[0].tip_confidence)
+    is_clear = seen.confidences[tracks.rows] >= least[owners]
     clear_so_far = np.append(0, np.cumsum(is_clear))
     at_start, at_end = clear_so_far[tracks.first_row[:-1]][owners], clear_so_far[tracks.first_row[1:]][owners]
     has_begun = (clear_so_far[1:] > at_start) | (times > seen.times[tracks.heads][owners] + TIP_SECONDS)

@@ -32,7 +32,8 @@ from tracker.kernels.compiler import inlined, kernel, stack_array
 
 LARGEST_COST = 1e290  # Sums along a path must not overflow.
 UNUSABLE = -1
-SMALL, STRIP = 128, 64
+STRIP = 64  # rows that are transposed together
+SMALL = 128  # the longest side whose scratch is on the stack
 SMALL_CELLS, SMALL_WORDS = SMALL**2, (SMALL + SETS) * SMALL // 64
 PARTNER, ROWS, COLUMNS, LISTS = range(2, 6)  # the rows of `lists` after those of the parts
 
