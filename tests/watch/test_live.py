@@ -256,3 +256,17 @@ def test_a_stream_gives_its_planes_and_becomes_bgr_only_when_asked(tmp_path, mon
     _, _, image = frame
     assert image is frame.image and len(conversions) == 1
     assert abs(planes - shrink_to_planes(Frame(0, 0, image), 320).astype(int)).mean((1, 2)).max() < 2
+
+
+def test_a_shortcut_that_takes_too_long_is_not_offered_the_frames_that_queued_behind_it(tmp_path):
+    source, taken = LiveSource(stage.film(tmp_path / "long.mp4", fps=5, seconds=12)), []
+
+    def shortcut():
+        taken.append(source.read(0).index)
+        time.sleep(1)
+        return True
+
+    source.shortcut = shortcut
+    with source:
+        wait_for(lambda: len(taken) > 1)
+    assert taken[1] > taken[0] + 1 and source.dropped

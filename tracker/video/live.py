@@ -20,6 +20,7 @@ from tracker.video.reader import open_video
 
 SCHEMES = ("rtsp", "rtsps", "rtmp", "rtmps", "http", "https", "tcp", "udp")
 FIRST_RETRY, LONGEST_RETRY = 0.5, 8.0
+_SPARE_SECONDS = 0.01  # A frame that was waited for this long has none behind it.
 
 
 class NoSignalError(TrackerError):
@@ -49,6 +50,8 @@ class LiveSource:
         self.problem: str | None = None  # Why the last connection failed, until frames come again.
         # Is given every picture, dropped ones too, and its time. It is called in the reading thread.
         self.tap: Callable[[Picture, float], None] | None = None
+        # Is asked to `read` a frame in the reading thread, if that has time to spare. Tells if it did.
+        self.shortcut: Callable[[], bool] | None = None
         self._loop = loop
         self._newest: tuple[int, float, float, Picture] | None = None
         self._changed = threading.Condition()
@@ -65,6 +68,7 @@ class LiveSource:
     def __exit__(self, *exception: object) -> None:
         self.close()
         self._thread.join(0.5)  # A silent camera is not waited for.
+        self.shortcut = None  # Its owner and this source would keep each other alive.
 
     def close(self) -> None:
         with self._changed:
@@ -125,7 +129,7 @@ class LiveSource:
             self._closed.wait(pause)
 
     def _read_connection(self) -> None:
-        clock = CaptureClock()
+        clock, free_since = CaptureClock(), inf
         with closing(self._feed.connect()) as pictures:
             for index, picture in enumerate(pictures):
                 if picture.arrived is None:
@@ -138,9 +142,13 @@ class LiveSource:
                     self._last_time = max(captured, self._last_time + 1e-4, 0)
                     self.dropped += self._newest is not None
                     self._newest, self.problem = (index, self._last_time, arrived, picture), None
-                    self._changed.notify_all()
                 if tap := self.tap:
                     tap(picture, self._last_time)
+                has_time = arrived - free_since > _SPARE_SECONDS
+                if not (has_time and (shortcut := self.shortcut) and shortcut()):
+                    with self._changed:
+                        self._changed.notify_all()
+                free_since = time.monotonic()
 
 
 class CaptureClock:

@@ -34,7 +34,7 @@ class Update(NamedTuple):
 
 
 class Camera:
-    """Call `step` again and again, from one thread, while `source` is open.
+    """Call `step` again and again, from one thread at a time, while `source` is open.
 
     With `keeps_pace`, as with `detect_every`, frames do not wait for the detector, and show predictions.
     Where objects are blurred they do wait, or a newcomer would be shown before the detector found them.

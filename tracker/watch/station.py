@@ -33,7 +33,7 @@ class Station:
         self.failure: Exception | None = None  # What has ended its thread.
         self._stopping = threading.Event()
         self._open = ExitStack()
-        self._turn = stepping if camera.is_light else nullcontext()
+        self._lock = threading.Lock()  # Held for a step.
 
     def resume(self, store: Store, clock: WallClock) -> None:
         self.camera.clock = clock
@@ -46,6 +46,7 @@ class Station:
             self._open.enter_context(self.recorder)
         if follow:
             self._open.callback(self.camera.close)
+            self.camera.source.shortcut = self._step_if_free if self.camera.is_light else None
             self._open.enter_context(self.camera.source)
             thread = threading.Thread(target=self._follow, name=f"camera {self.camera.name}", daemon=True)
             thread.start()
@@ -64,26 +65,41 @@ class Station:
         self._open.close()
 
     def _follow(self) -> None:
-        try:
-            while not self._stopping.is_set():
-                self.camera.source.wait(_SILENCE_SECONDS)
-                with self._turn:
-                    is_idle = self._step()
-                if is_idle:
-                    self._stopping.wait(_IDLE_SECONDS)
-        except Exception as error:
-            self.failure = error
-        finally:
-            self.camera.source.close()
+        source, turn = self.camera.source, stepping if self.camera.is_light else nullcontext()
+        while not self._stopping.is_set():
+            source.wait(_SILENCE_SECONDS)
+            with turn:
+                is_idle = self._step()
+            if is_idle:
+                self._stopping.wait(_IDLE_SECONDS)
+        with self._lock:  # The source's thread may be in its last step.
+            source.close()
+
+    def _step_if_free(self) -> bool:
+        """For the source's thread, which has the frame in its cache, and so wakes no other."""
+        if not (self.camera.up and stepping.acquire(blocking=False)):
+            return False
+        self._step()
+        stepping.release()
+        return True
 
     def _step(self) -> bool:
-        """Whether the camera has ended or failed, and is to be left alone for a while."""
+        """For any thread. Tells if the camera has ended or failed, and is to be left alone for a while."""
+        with self._lock:
+            if self._stopping.is_set():
+                return True
+            try:
+                update, is_idle = self._next_update()
+                for outlet in self.outlets:
+                    outlet(update)
+            except Exception as error:
+                self.failure, is_idle = error, True
+                self.ask_to_stop()
+            return is_idle
+
+    def _next_update(self) -> tuple[Update, bool]:
         camera = self.camera
         try:
-            is_idle = camera.source.ended
-            update = camera.step_past_end() if is_idle else camera.step(wait=0)
+            return (camera.step_past_end(), True) if camera.source.ended else (camera.step(wait=0), False)
         except Exception as error:  # A detector's failure is this camera's outage, not the site's end.
-            is_idle, update = True, camera.fail(error)
-        for outlet in self.outlets:
-            outlet(update)
-        return is_idle
+            return camera.fail(error), True

@@ -32,7 +32,7 @@ class _Take:
 
 
 class ClipRecorder(Worker):
-    """Call `note` from the camera's thread, once the writer has the events. Its own makes the MP4s."""
+    """Call `note` after each step of the camera, once the writer has the events. Its own makes the MP4s."""
 
     grace = 10
 

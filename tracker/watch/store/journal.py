@@ -29,7 +29,7 @@ _WITH_STILLS = {"started", "crossed", "turned", "entered", "dwelled", "left", "a
 
 
 class Journal:
-    """For the camera's own thread."""
+    """For the thread that steps the camera."""
 
     def __init__(self, camera: Camera, writer: StoreWriter, stills: bool) -> None:
         self._camera, self._writer, self.stills = camera, writer, stills
