@@ -30,7 +30,6 @@ if TYPE_CHECKING:
     import polars
 
 _COUNTS = struct.Struct("dd")
-_NO_EXTRAS: Mapping[str, np.ndarray] = {}
 
 ClassNames = Sequence[str] | Mapping[int, str] | None
 
@@ -230,7 +229,10 @@ class Tracks(_Rows, _ToDataFrame):
     As an array it is those rows, but rotated boxes and points stand in the place of their hulls.
     """
 
-    __slots__ = ("_detections", "_own_extras", "_report")
+    # `update` sets only the first. There is no `__init__`, since calling it would show on small frames.
+    report: bytearray  # see columns.py; columns are cut from it only when asked for
+    _detections: Detections | None = None
+    _own_extras: Mapping[str, np.ndarray] = {}
 
     boxes, ids, scores = Column(slice(0, 4)), Column(ID, np.int64), Column(SCORE)
     classes = Column(CLASS, np.int64)  # voted over each track's life
@@ -240,10 +242,11 @@ class Tracks(_Rows, _ToDataFrame):
     ages = Column(AGE, table="_details")  # seconds since the first box
     stationary = Column(STATIONARY, np.bool_, "_details")  # in one place for two seconds or more
 
-    def __init__(self, report: bytearray, detections: Detections | None = None) -> None:
-        self._report = report  # Columns are cut from it only when asked for.
-        self._detections = detections
-        self._own_extras: Mapping[str, np.ndarray] = _NO_EXTRAS
+    @classmethod
+    def from_report(cls, report: bytearray, detections: Detections | None = None) -> Self:
+        tracks = cls()
+        tracks.report, tracks._detections = report, detections
+        return tracks
 
     @classmethod
     def from_rows(
@@ -255,8 +258,8 @@ class Tracks(_Rows, _ToDataFrame):
     ) -> Self:
         """Tracks from their eight columns. Velocities and ages are NaN unless they are among `details`."""
         table, ids = np.reshape(rows, (-1, 8)), np.ravel(ended)
-        tracks = cls(bytearray(ROW_BYTES * (1 + 2 * len(table)) + 8 * len(ids)), detections)
-        _COUNTS.pack_into(tracks._report, 0, len(table), len(ids))
+        tracks = cls.from_report(bytearray(ROW_BYTES * (1 + 2 * len(table)) + 8 * len(ids)), detections)
+        _COUNTS.pack_into(tracks.report, 0, len(table), len(ids))
         tracks.rows[:], tracks._ended[:] = table, ids
         for name, values in (
             {"first_boxes": tracks.boxes, "velocities": np.nan, "ages": np.nan} | details
@@ -306,15 +309,15 @@ class Tracks(_Rows, _ToDataFrame):
         """List more ids in `ended`."""
         if len(ids):
             count, ended = len(self), np.append(self._ended, ids)
-            self._report = self._report[: ROW_BYTES * (1 + 2 * count)] + ended.tobytes()
-            _COUNTS.pack_into(self._report, 0, count, len(ended))
+            self.report = self.report[: ROW_BYTES * (1 + 2 * count)] + ended.tobytes()
+            _COUNTS.pack_into(self.report, 0, count, len(ended))
         return self
 
     def copy(self) -> Self:
-        return type(self)(self._report.copy(), self._detections).attach(**self._own_extras)
+        return self.from_report(self.report.copy(), self._detections).attach(**self._own_extras)
 
     def __len__(self) -> int:
-        return int(_COUNTS.unpack_from(self._report)[TRACK_COUNT])
+        return int(_COUNTS.unpack_from(self.report)[TRACK_COUNT])
 
     @property
     def rows(self) -> np.ndarray:  # type: ignore[override]
@@ -331,12 +334,12 @@ class Tracks(_Rows, _ToDataFrame):
 
     @property
     def _ended(self) -> np.ndarray:
-        tracks, ended = map(int, _COUNTS.unpack_from(self._report))
-        return np.frombuffer(self._report, np.float64, ended, ROW_BYTES * (1 + 2 * tracks))
+        tracks, ended = map(int, _COUNTS.unpack_from(self.report))
+        return np.frombuffer(self.report, np.float64, ended, ROW_BYTES * (1 + 2 * tracks))
 
     def _every_other_row(self, first: int) -> np.ndarray:
         if count := len(self):
-            return np.ndarray((count, 8), np.float64, self._report, ROW_BYTES * first, (2 * ROW_BYTES, 8))
+            return np.ndarray((count, 8), np.float64, self.report, ROW_BYTES * first, (2 * ROW_BYTES, 8))
         return np.empty((0, 8))
 
 

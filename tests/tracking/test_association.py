@@ -7,7 +7,6 @@ import pytest
 
 from tests.tracking.scenes import busy_street
 from tracker import Tracker
-from tracker.kernels.engine.association import LEAP, OVERLAP
 
 LIMITS = np.array([1500, 700, 1500, 700, np.inf, np.inf])
 
@@ -37,6 +36,9 @@ class Frame:
     def __init__(self, tracker, rows, time):
         before = copy.copy(tracker)
         before.predict(time)
+        one_round = copy.copy(tracker)
+        one_round.configure(weights={"leap_sides": 0})
+        one_round.update(rows, time)
         tracker.update(rows, time)
         old, new = before._engine, tracker._engine
         count, self.weights = old.scene[0].tracks, tracker.settings | tracker.settings["weights"]
@@ -52,8 +54,12 @@ class Frame:
         self.other_class = self.detections["label"] != self.tracks["label"]
         edges = new.graph.edges[: new.graph.first_edge[count]]
         places = np.repeat(np.arange(count), np.diff(new.graph.first_edge[: count + 1])), edges["column"]
-        self.affinities, self.kinds = np.zeros((2, count, len(self.boxes)))
-        self.affinities[places], self.kinds[places] = -edges["cost"], edges["kind"]
+        self.affinities = np.zeros((count, len(self.boxes)))
+        self.affinities[places] = -edges["cost"]
+        self.first_matches, self.matches = (
+            engine.graph.rows["column"][:count, None] == np.arange(len(self.boxes))
+            for engine in (one_round._engine, new)
+        )
 
     def cut_sides(self, last, predicted):
         near = 0.02 * sizes(last)
@@ -139,7 +145,6 @@ def test_first_round_has_the_affinities_of_the_reference(fps):
     pairs = cuts = 0
     for frame in frames(fps, leap_sides=0):
         np.testing.assert_allclose(frame.affinities, frame.first_round(), atol=1e-12)
-        assert (frame.kinds == OVERLAP).all()
         pairs += np.count_nonzero(frame.affinities)
         cuts += np.count_nonzero(frame.cut_sides(frame.last, frame.expected))
     assert pairs > 500 and cuts > 20
@@ -157,8 +162,10 @@ def test_every_cost_is_at_work_by_default(cost):
 def test_second_round_has_the_affinities_of_the_reference():
     leaps = 0
     for frame in frames(3):
-        if (frame.kinds == LEAP).any():
-            matches = (frame.kinds == OVERLAP) & (frame.affinities > 0)
-            np.testing.assert_allclose(frame.affinities * ~matches, frame.second_round(matches), atol=1e-12)
-            leaps += np.count_nonzero(frame.kinds == LEAP)
+        expected = frame.second_round(frame.first_matches)
+        if expected.any():
+            np.testing.assert_allclose(frame.affinities, expected, atol=1e-12)
+        leapt = frame.matches != frame.first_matches
+        assert leapt.any() == expected.any() and expected[leapt].all()
+        leaps += np.count_nonzero(leapt)
     assert leaps > 5

@@ -6,7 +6,7 @@ reads the same fields from it. As with `bind`, the caller answers for the types.
 
 import hashlib
 from collections.abc import Callable
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import numba
 import numpy as np
@@ -25,6 +25,8 @@ from numba.extending import (
 
 from tracker.kernels.compiler import bind, kernel
 
+Fields = TypeVar("Fields", bound=tuple[Any, ...])
+
 # For a field whose rows always have the example's shape, which is then compiled in.
 FixedRows = Annotated[np.ndarray, "fixed rows"]
 
@@ -38,13 +40,13 @@ class Pin(int):
     kept: object
 
 
-def pinner(example: tuple[Any, ...]) -> Callable[[Any], Pin]:
-    """A function that pins any tuple of the example's types."""
+def pinner(example: Fields) -> Callable[[Fields], Fields]:
+    """A function that pins any tuple of the example's types. Only kernels can read a pin's fields."""
     if numba.config.DISABLE_JIT:
         return lambda value: value
     pin_type, store = _PinType(example), bind(_store, example, np.empty(_WORDS, np.uint64))
 
-    def pin(value: Any) -> Pin:
+    def pin(value: Any) -> Any:
         memory = np.empty(_WORDS, np.uint64)
         made = Pin(store(value, memory))
         made.kind, made.kept = pin_type, (value, memory)

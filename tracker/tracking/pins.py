@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import cache
-from typing import Any
 
 from tracker.kernels.engine.state import Engine, new_engine, with_joints
 from tracker.kernels.pinning import pinner
@@ -10,7 +9,6 @@ from tracker.tracking.settings import pack, resolve
 
 
 def pinned(engine: Engine) -> Engine:
-    """Only kernels can read its fields."""
     return _pinner(engine.shape, bool(engine.poses))(engine)
 
 
@@ -20,5 +18,5 @@ def example_engine(shape: str, has_poses: bool) -> Engine:
 
 
 @cache
-def _pinner(shape: str, has_poses: bool) -> Callable[[Engine], Any]:
+def _pinner(shape: str, has_poses: bool) -> Callable[[Engine], Engine]:
     return pinner(example_engine(shape, has_poses))

@@ -1,10 +1,6 @@
 """Input that the engine cannot take as it is: it gets more room, or an error that says why."""
 
-import warnings
-from collections.abc import Mapping, Sequence
-from inspect import currentframe
-from itertools import takewhile
-from traceback import walk_stack
+import reprlib
 from typing import Any
 
 import numpy as np
@@ -14,7 +10,7 @@ from tracker.boxes.detections import COLUMN_NAMES, as_numbers, shape_error
 from tracker.boxes.inputs import COORDINATES, DETECTION_FORMATS
 from tracker.errors import InputError
 from tracker.kernels.engine import intake
-from tracker.kernels.engine.state import Engine, Record, resized
+from tracker.kernels.engine.state import Engine, resized
 from tracker.limits import MAX_BOXES_PER_FRAME
 
 MAX_TRACKS = 300_000  # alive at once, lost ones included
@@ -39,6 +35,20 @@ def camera_matrices(motion: ArrayLike, ndim: int) -> np.ndarray:
     return np.ascontiguousarray(matrices)
 
 
+def checked_seconds(timestamp: Any) -> float:
+    if type(timestamp) is not float and getattr(timestamp, "ndim", 0) > 1:
+        raise InputError(
+            "the second argument is a timestamp; for a frame, write update(detections, image=frame)"
+        )
+    try:
+        seconds = float(timestamp)
+    except (TypeError, ValueError, OverflowError):
+        raise InputError(f"timestamp must be a number of seconds, not {reprlib.repr(timestamp)}") from None
+    if not abs(seconds) < intake.MAX_SECONDS:
+        raise time_error(seconds, 0.0)
+    return seconds
+
+
 def make_room(engine: Engine, refusal: int, rows: np.ndarray, timestamp: float) -> Engine:
     """A larger engine if that is all that the frame needs. Any other refusal is raised."""
     scene = engine.scene[0]
@@ -59,45 +69,6 @@ def check_preset(engine: Engine) -> Engine:
     if engine.points is not None and not engine.settings[0].weigh_cues:
         raise InputError("this preset goes by overlap, which points do not have; use the default")
     return engine
-
-
-def warn_of_input(settings: Mapping[str, Any], scenes: Sequence[Record]) -> None:
-    """After a recording, with the scene of each of its shots."""
-    warn_of_invalid(sum(scene.invalid_detections for scene in scenes))
-    warn_of_unreadable(sum(scene.invalid_embeddings for scene in scenes))
-    warn_if_none_good(settings, scenes)
-
-
-def warn_of_invalid(count: int) -> None:
-    if count:
-        _warn(
-            f"skipped {count} invalid detections (flat, inverted or not finite); if they are x, y, w, h, "
-            "set box_format. Tracker.invalid_detections counts any more"
-        )
-
-
-def warn_of_unreadable(count: int) -> None:
-    if count:
-        _warn(
-            f"{count} embeddings are not finite, so their boxes are tracked without. "
-            "Tracker.invalid_embeddings counts any more"
-        )
-
-
-def warn_if_none_good(settings: Mapping[str, Any], scenes: Sequence[Record]) -> None:
-    if any(scene.valid_detections for scene in scenes) and not any(scene.serials for scene in scenes):
-        name = "min_score" if settings["min_score"] > settings["start_score"] else "start_score"
-        _warn(
-            f"no box has scored {settings[name]:g} or more yet, so nothing is tracked; "
-            f"if the detector's best scores are lower, set {name} under them"
-        )
-
-
-def _warn(message: str) -> None:
-    """At the line of the user's program that called this package."""
-    callers = (frame.f_globals.get("__name__", "") for frame, _ in walk_stack(currentframe()))
-    ours = sum(1 for _ in takewhile(lambda name: name.startswith("tracker."), callers))
-    warnings.warn(message, stacklevel=ours + 1)
 
 
 def _error(engine: Engine, refusal: int, rows: np.ndarray, timestamp: float) -> InputError:

@@ -1,13 +1,17 @@
 """Between named columns and the engine's rows: a shape, a score, a class, and then any keypoints."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
-from tracker.boxes.detections import COLUMN_NAMES, in_format
+from tracker.boxes.detections import COLUMN_NAMES, NO_ROWS, as_detections, as_rows, in_format
+from tracker.boxes.foreign import is_foreign, on_cpu
 from tracker.columns import ID, KEYPOINTS, POINTS, ROTATED_BOXES
-from tracker.data import Detections, TrackTable
+from tracker.data import Detections, Tracks, TrackTable
 from tracker.errors import InputError
+from tracker.formats.dataframes import frame_detections
+from tracker.kernels.engine.state import Engine, with_joints, with_shape
 from tracker.kernels.geometry.overlap import POINT, ROTATED, UPRIGHT
 
 MAX_JOINTS = 1024
@@ -48,6 +52,42 @@ def engine_rows(detections: Detections, box_format: str, joints: int) -> np.ndar
         keypoints[..., : given.shape[2]] = given
         rows = np.column_stack([rows, keypoints.reshape(len(rows), 3 * joints)])
     return np.asarray(rows, np.float64)
+
+
+def read_frame(
+    engine: Engine, settings: Mapping[str, Any], detections: Any
+) -> tuple[Engine, np.ndarray, Detections | None]:
+    """An engine that is ready for the detections, its rows, and `Detections` if there may be extras."""
+    box_format, found = settings["box_format"], frame_detections(detections)
+    if not (isinstance(found, Detections) or is_foreign(found)):
+        rows = as_rows(on_cpu(found), box_format)
+        return ready_for(engine, shape_of(box_format)) if len(rows) else engine, rows, None
+    named = as_detections(found)
+    if not len(named) and (named.box_format == UPRIGHT or engine.scene[0].tracks):
+        return engine, NO_ROWS, named  # An empty frame often lacks the extras that tell its shape.
+    engine = ready_for(engine, shape_to_track(box_format, named.box_format))
+    joints = joints_in(named.extras) if settings["weights"]["weigh_cues"] else 0
+    if joints and joints != engine.joints:
+        engine = with_joints(engine, joints)
+    return engine, engine_rows(named, box_format, joints), named
+
+
+def ready_for(engine: Engine, shape: str) -> Engine:
+    if shape == engine.shape:
+        return engine
+    if engine.scene[0].tracks:
+        raise InputError(
+            f"this tracker follows {SHAPE_NAMES[engine.shape]}, and cannot go on with "
+            f"{SHAPE_NAMES[shape]}; keep to one shape, or call finish() first"
+        )
+    return with_shape(engine, shape)
+
+
+def with_shapes(engine: Engine, tracks: Tracks) -> Tracks:
+    """The engine's last report, with its rotated boxes or points."""
+    if engine.rotation:
+        return tracks.attach(rotated_boxes=engine.rotation.shown[: len(tracks)].copy())
+    return tracks if engine.points is None else tracks.attach(points=tracks.rows[:, :2])
 
 
 def shapes_of(tracks: TrackTable) -> np.ndarray:

@@ -11,9 +11,9 @@ from tracker.extras import gathered
 from tracker.formats.dataframes import recording_detections
 from tracker.kernels.engine.state import Engine
 from tracker.tracking.embeddings import identities_in
+from tracker.tracking.notices import warn_of_input
 from tracker.tracking.offline import NO_JOINS, refine
 from tracker.tracking.recording import Recording
-from tracker.tracking.refusals import warn_of_input
 from tracker.tracking.rows import shape_of, shapes_of
 from tracker.tracking.settings import TrackerOptions, pack, resolve
 

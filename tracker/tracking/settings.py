@@ -1,6 +1,8 @@
 """What users can set, and the presets, which are nothing but values for it."""
 
+import struct
 from collections.abc import Mapping
+from operator import itemgetter
 from typing import Any, Literal, TypedDict
 
 import numpy as np
@@ -137,6 +139,8 @@ RECORD = np.dtype(
         [(name, "<f8") for name in (*NUMBERS, *WEIGHTS)] + [(name, "<i8") for name in (*CHOICES, *SWITCHES)],
     )
 )
+_IN_ORDER = itemgetter(*RECORD.names or ())
+_LAYOUT = struct.Struct(f"<{len(NUMBERS) + len(WEIGHTS)}d{len(CHOICES) + len(SWITCHES)}q")
 
 
 def resolve(preset: str, overrides: Mapping[str, Any]) -> dict[str, Any]:
@@ -166,7 +170,7 @@ def pack(settings: Mapping[str, Any]) -> np.ndarray:
         **settings["weights"],
         **{name: CHOICES[name].index(settings[name]) for name in CHOICES},
     }
-    return np.array([tuple(values[name] for name in RECORD.names or ())], RECORD)
+    return np.frombuffer(bytearray(_LAYOUT.pack(*_IN_ORDER(values))), RECORD)
 
 
 def _checked(name: str, value: object) -> object:

@@ -2,7 +2,6 @@
 
 import io
 import os
-import reprlib
 import threading
 from collections.abc import Callable
 from copy import deepcopy
@@ -13,17 +12,16 @@ from typing import IO, Any, Unpack, cast
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tracker.boxes.detections import NO_ROWS, as_detections, as_rows
-from tracker.boxes.foreign import is_foreign, on_cpu
+from tracker.boxes.detections import as_rows
 from tracker.boxes.inputs import Matcher
-from tracker.columns import EMBEDDINGS, ROW_BYTES
+from tracker.columns import EMBEDDINGS
 from tracker.data import Detections, Tracks
 from tracker.errors import InputError
 from tracker.files import StrPath, replacing
-from tracker.formats.dataframes import frame_detections
 from tracker.kernels.compiler import bind
 from tracker.kernels.engine.identities import Gallery
-from tracker.kernels.engine.intake import MAX_SECONDS
+from tracker.kernels.engine.intake import HAS_NOTICE, MANY_BOXES
+from tracker.kernels.engine.report import report_bytes
 from tracker.kernels.engine.state import (
     NO_VECTORS,
     Engine,
@@ -31,33 +29,26 @@ from tracker.kernels.engine.state import (
     lasting_state,
     new_engine,
     restore_state,
-    with_joints,
-    with_shape,
 )
 from tracker.kernels.engine.step import (
-    FIRST_INVALID,
-    FIRST_UNREADABLE,
-    MANY_BOXES,
     NEXT_FRAME,
-    NONE_GOOD,
     report_predictions,
     step,
 )
 from tracker.kernels.geometry.overlap import UPRIGHT
 from tracker.tracking import storage
 from tracker.tracking.embeddings import identities_of
+from tracker.tracking.notices import warn_if_none_good, warn_of_notices
 from tracker.tracking.pins import example_engine, pinned
 from tracker.tracking.refusals import (
     MAX_PAIRS,
     camera_matrices,
     check_preset,
+    checked_seconds,
     make_room,
     time_error,
-    warn_if_none_good,
-    warn_of_invalid,
-    warn_of_unreadable,
 )
-from tracker.tracking.rows import SHAPE_NAMES, engine_rows, joints_in, shape_of, shape_to_track
+from tracker.tracking.rows import read_frame, ready_for, shape_of, with_shapes
 from tracker.tracking.settings import Changes, Preset, Tuning, pack, resolve
 from tracker.tracking.vectors import VectorSource
 
@@ -73,7 +64,6 @@ class Tracker:
 
     _settings: dict[str, Any]
     _engine: Engine
-    _as_tracks: Callable[..., Tracks]
     _lock: threading.Lock
 
     def __init__(
@@ -106,15 +96,17 @@ class Tracker:
         is_bare = type(detections) is _ARRAY and detections.dtype is _FLOAT64 and detections.ndim == 2
         if not is_bare and type(detections) in (_ARRAY, list):
             detections, is_bare = as_rows(detections, self._settings["box_format"]), True
-        now = NEXT_FRAME if timestamp is None else _seconds(timestamp)
+        now = NEXT_FRAME if timestamp is None else checked_seconds(timestamp)
         # The kernel runs without the GIL, and two threads in one engine would corrupt it.
         self._lock.acquire()  # Quicker than `with`, which shows on small frames.
         try:
-            if is_bare and image is embeddings is camera_motion is None and self._goes_by_rows_alone:
-                size = self._step(self._pin, detections, now, NO_VECTORS)
-                if not 0 < size < FIRST_INVALID:
+            if is_bare and image is embeddings is camera_motion is None and self._is_plain:
+                step, tracks = self._step, Tracks()
+                size = step(self._pin, detections, now, NO_VECTORS)
+                if size < 0:
                     size = self._settled(size, detections, now, NO_VECTORS)
-                return self._as_tracks(self._report[:size])
+                tracks.report = self._report[:size]
+                return tracks
             return self._update_with_all(detections, now, camera_motion, image, embeddings)
         finally:
             self._lock.release()
@@ -126,7 +118,7 @@ class Tracker:
         """
         with self._lock:
             latest = self._scene.time
-            now = latest + 1 / self._settings["fps"] if timestamp is None else _seconds(timestamp)
+            now = latest + 1 / self._settings["fps"] if timestamp is None else checked_seconds(timestamp)
             if self._scene.frames and now < latest:
                 raise time_error(now, latest)
             return self._predictions(now, lost=False)
@@ -170,10 +162,11 @@ class Tracker:
         """Change settings, such as the matcher, and keep the tracks."""
         with self._lock:
             changed = resolve("default", {**self._settings, **settings})
+            engine = self._engine._replace(settings=pack(changed))
             if changed["box_format"] != self._settings["box_format"]:
-                self._expect(shape_of(changed["box_format"]))
-            engine = check_preset(self._engine._replace(settings=pack(changed)))
-            self._scene.clock_time, self._scene.clock_frame = self._scene.time, max(self._scene.frames - 1, 0)
+                engine = ready_for(engine, shape_of(changed["box_format"]))
+            scene = check_preset(engine).scene[0]
+            scene.clock_time, scene.clock_frame = scene.time, max(scene.frames - 1, 0)
             self._settings = changed
             self._use(engine)
 
@@ -187,12 +180,11 @@ class Tracker:
         with self._lock:
             ids = self._engine.tracks["id"][: self._scene.tracks]
             self._scene.tracks = 0
-            self._engine.borders[:] = first_borders(
-                self._engine.shape
-            )  # The next picture may have another size.
+            # The next picture may have another size.
+            self._engine.borders[:] = first_borders(self._engine.shape)
             if self._scene.valid_detections < MANY_BOXES:
                 warn_if_none_good(self._settings, [self._scene])
-            return self._as_tracks(bytearray(ROW_BYTES)).end(ids[ids > 0])
+            return with_shapes(self._engine, Tracks.from_rows([])).end(ids[ids > 0])
 
     def reset(self) -> None:
         """Forget everything but the settings."""
@@ -241,21 +233,14 @@ class Tracker:
         self._engine, self._report = check_preset(engine), cast(bytearray, engine.report.base)
         self._pin = pinned(engine)
         self._step, self._report_predictions = _compiled(engine.shape, bool(engine.poses))
-        self._as_tracks = Tracks if engine.shape == UPRIGHT else self._shaped_tracks
-        is_as_set = engine.shape == shape_of(self._settings["box_format"])
-        self._goes_by_rows_alone = is_as_set and not self._vectors.gallery
-
-    def _shaped_tracks(self, report: bytearray, detections: Detections | None = None) -> Tracks:
-        tracks = Tracks(report, detections)
-        if rotation := self._engine.rotation:
-            return tracks.attach(rotated_boxes=rotation.shown[: len(tracks)].copy())
-        return tracks.attach(points=tracks.rows[:, :2])
+        has_plain_rows = engine.shape == UPRIGHT == shape_of(self._settings["box_format"])
+        self._is_plain = has_plain_rows and not self._vectors.gallery
 
     def _predictions(self, now: float, lost: bool) -> Tracks:
         return self._reported(self._report_predictions(self._pin, now, lost), None, NO_VECTORS)
 
     def _reported(self, size: int, named: Detections | None, vectors: np.ndarray) -> Tracks:
-        tracks = self._as_tracks(self._report[:size], named)
+        tracks = with_shapes(self._engine, Tracks.from_report(self._report[:size], named))
         if gallery := self._vectors.gallery:
             now, seconds = self._scene.time, self._settings["identity_seconds"]
             tracks.attach(identities=identities_of(gallery, tracks.rows, vectors, now, seconds))
@@ -264,40 +249,14 @@ class Tracker:
     def _update_with_all(
         self, detections: Any, now: float, camera_motion: ArrayLike | None, image: Any, embeddings: Any
     ) -> Tracks:
-        rows, named = self._read(detections)
+        engine, rows, named = read_frame(self._engine, self._settings, detections)
         vectors = NO_VECTORS
         if self._settings["appearance"]:
             extras = {EMBEDDINGS: embeddings} if embeddings is not None else named.extras if named else {}
-            engine, vectors = self._vectors(self._engine, rows, image, extras)
-            if engine is not self._engine:
-                self._use(engine)
+            engine, vectors = self._vectors(check_preset(engine), rows, image, extras)
+        if engine is not self._engine:
+            self._use(engine)
         return self._reported(self._step_with_camera(rows, now, camera_motion, vectors), named, vectors)
-
-    def _read(self, detections: Any) -> tuple[np.ndarray, Detections | None]:
-        """The engine's rows, and `Detections` if there may be extras. The engine is made ready for them."""
-        box_format, found = self._settings["box_format"], frame_detections(detections)
-        if not (isinstance(found, Detections) or is_foreign(found)):
-            if len(rows := as_rows(on_cpu(found), box_format)):
-                self._expect(shape_of(box_format))
-            return rows, None
-        named = as_detections(found)
-        if not len(named) and (named.box_format == UPRIGHT or self._scene.tracks):
-            return NO_ROWS, named  # An empty frame often lacks the extras that tell its shape.
-        self._expect(shape_to_track(box_format, named.box_format))
-        joints = joints_in(named.extras) if self._settings["weights"]["weigh_cues"] else 0
-        if joints and joints != self._engine.joints:
-            self._use(with_joints(self._engine, joints))
-        return engine_rows(named, box_format, joints), named
-
-    def _expect(self, shape: str) -> None:
-        if shape == self._engine.shape:
-            return
-        if self._scene.tracks:
-            raise InputError(
-                f"this tracker follows {SHAPE_NAMES[self._engine.shape]}, and cannot go on with "
-                f"{SHAPE_NAMES[shape]}; keep to one shape, or call finish() first"
-            )
-        self._use(with_shape(self._engine, shape))
 
     def _step_with_camera(
         self, rows: np.ndarray, now: float, camera_motion: ArrayLike | None, vectors: np.ndarray
@@ -319,30 +278,13 @@ class Tracker:
 
     def _settled(self, outcome: int, rows: np.ndarray, now: float, vectors: np.ndarray) -> int:
         """The report's size, after more room for a step that needed it and a warning for one that asked."""
-        while outcome < 0:
+        while outcome < HAS_NOTICE:
             self._use(make_room(self._engine, outcome, rows, now))
             outcome = self._step(self._pin, rows, now, vectors)
-        if outcome & FIRST_INVALID:
-            warn_of_invalid(self.invalid_detections)
-        if outcome & FIRST_UNREADABLE:
-            warn_of_unreadable(self.invalid_embeddings)
-        if outcome & NONE_GOOD:
-            warn_if_none_good(self._settings, [self._scene])
-        return outcome % FIRST_INVALID
-
-
-def _seconds(timestamp: Any) -> float:
-    if getattr(timestamp, "ndim", 0) > 1:
-        raise InputError(
-            "the second argument is a timestamp; for a frame, write update(detections, image=frame)"
-        )
-    try:
-        seconds = float(timestamp)
-    except (TypeError, ValueError, OverflowError):
-        raise InputError(f"timestamp must be a number of seconds, not {reprlib.repr(timestamp)}") from None
-    if not -MAX_SECONDS < seconds < MAX_SECONDS:
-        raise time_error(seconds, 0.0)
-    return seconds
+        if outcome != HAS_NOTICE:
+            return outcome
+        warn_of_notices(self._settings, self._scene)
+        return report_bytes(self._engine.report)
 
 
 @cache

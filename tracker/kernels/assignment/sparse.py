@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tracker.kernels.compiler import inlined
+from tracker.kernels.compiler import inlined, subroutine
 from tracker.limits import MATCHERS
 
 HUNGARIAN, GREEDY = range(len(MATCHERS))
 UNMATCHED = -1
 
-EDGE = np.dtype([("cost", "f8"), ("column", "i4"), ("kind", "i4")])  # `kind` is for the caller.
+EDGE = np.dtype([("cost", "f8"), ("column", "i8")])
 ROW = np.dtype([("column", "i8"), ("cost", "f8")])
 COLUMN = np.dtype(
     [
@@ -54,23 +54,24 @@ def solve(graph: Graph, rows: int, columns: int, unmatched_cost: float, matcher:
     Greedy ties go to the lower row, then the lower column. Hungarian ties depend only on the edges' order.
     """
     for column in range(columns):
-        record = graph.columns[column]
-        record["row"], record["price"], record["search"] = UNMATCHED, 0.0, UNMATCHED
+        graph.columns[column]["row"] = UNMATCHED
     for row in range(rows):
         graph.rows[row]["column"] = UNMATCHED
+    match_rest(graph, rows, columns, unmatched_cost, matcher)
+
+
+@subroutine
+def match_rest(graph: Graph, rows: int, columns: int, unmatched_cost: float, matcher: int) -> None:
+    """As `solve`, for the rows that have no match yet. Their edges must lead to columns that have none."""
+    for column in range(columns):
+        graph.columns[column]["price"], graph.columns[column]["search"] = 0.0, UNMATCHED
+    for row in range(rows):
+        if graph.rows[row]["column"] != UNMATCHED:
+            continue
         if matcher == GREEDY:
             _claim_cheapest(graph, row)
         elif not _take_if_uncontested(graph, row, unmatched_cost):
             _augment(graph, row, unmatched_cost)
-
-
-@inlined
-def matched_kind(graph: Graph, row: int) -> int:
-    """The kind of the edge by which a row was matched."""
-    edge = graph.first_edge[row]
-    while graph.edges[edge]["column"] != graph.rows[row]["column"]:
-        edge += 1
-    return graph.edges[edge]["kind"]
 
 
 @inlined

@@ -13,8 +13,6 @@ from tracker.kernels.engine.state import GROUP_CANDIDATES, GROUP_TRACKS, Engine
 from tracker.kernels.geometry.box_index import add_near
 from tracker.kernels.lanes import LANES, as_bits, lanes_from, lowest_bit, store
 
-OVERLAP, LEAP = range(2)  # the kinds of edge: the box is where it was expected, or see leaps.py
-
 
 @inlined
 def link(engine: Engine, vectors: np.ndarray) -> bool:
@@ -107,12 +105,12 @@ def _link_by_overlap(engine: Engine, first: int, count: int, edges: int) -> int:
 def _add_overlap(engine: Engine, edges: int, slot: int, column: int, affinity: float) -> int:
     if engine.settings[0].separate_classes and engine.detections[column].label != engine.tracks[slot].label:
         return edges
-    return add_edge(engine.graph, edges, column, affinity, OVERLAP)
+    return add_edge(engine.graph, edges, column, affinity)
 
 
 @inlined
-def add_edge(graph: Graph, edges: int, column: int, affinity: float, kind: int) -> int:
+def add_edge(graph: Graph, edges: int, column: int, affinity: float) -> int:
     """The edge is always written, and kept by counting it: that is faster than an unpredictable branch."""
     edge = graph.edges[edges]
-    edge["column"], edge["cost"], edge["kind"] = column, -affinity, kind
+    edge["column"], edge["cost"] = column, -affinity
     return edges + (affinity > 0)

@@ -12,7 +12,9 @@ from tracker.kernels.geometry.overlap import box_at
 from tracker.limits import MAX_SCORE
 
 # Why a frame was not tracked. The step returns one of these in place of the report's length.
-NEEDS_ROOM, NEEDS_EDGES, PILE, BAD_SHAPE, BAD_TIME, BAD_SCORE, BAD_CLASS, BAD_FORMAT = range(-8, 0)
+NEEDS_ROOM, NEEDS_EDGES, PILE, BAD_SHAPE, BAD_TIME, BAD_SCORE, BAD_CLASS, BAD_FORMAT = range(-9, -1)
+HAS_NOTICE = -1  # The frame was tracked, and the scene has one of its NOTICES set.
+MANY_BOXES = 50
 
 MAX_SECONDS = 1e12
 MAX_NEIGHBOURS = 2**25  # pairs of boxes in one frame that lie on or beside each other
@@ -78,12 +80,17 @@ def is_pile(nearby: BoxIndex, boxes: np.ndarray, count: int) -> bool:
 
 
 @inlined
-def accept(settings: Record, scene: Record, rows: int, invalid: int, sums: Sums) -> None:
+def accept(settings: Record, scene: Record, rows: int, invalid: int, unreadable: int, sums: Sums) -> None:
     """Count the frame in. This comes last, since a frame that is refused must leave no trace."""
     scene.period = max(scene.time - scene.previous_time if scene.frames else 0.0, 1 / settings.fps)
     scene.frames += 1
+    scene.first_invalid = invalid > 0 and scene.invalid_detections == 0
+    scene.first_unreadable = unreadable > 0 and scene.invalid_embeddings == 0
+    becomes_many = scene.valid_detections < MANY_BOXES <= scene.valid_detections + rows - invalid
+    scene.none_good = becomes_many and scene.serials == 0
     scene.valid_detections += rows - invalid
     scene.invalid_detections += invalid
+    scene.invalid_embeddings += unreadable
     scene.score_squares, scene.score_cubes = faded(sums)
 
 

@@ -6,10 +6,10 @@ however oddly it has moved, or to a lookalike as far away as its speed allows.
 
 import numpy as np
 
-from tracker.kernels.assignment.sparse import UNMATCHED, solve
+from tracker.kernels.assignment.sparse import UNMATCHED, match_rest
 from tracker.kernels.compiler import inlined
 from tracker.kernels.engine.appearance import likeness
-from tracker.kernels.engine.association import LEAP, OVERLAP, add_edge
+from tracker.kernels.engine.association import add_edge
 from tracker.kernels.engine.borders import is_cut
 from tracker.kernels.engine.cues import EDGES, changes_between
 from tracker.kernels.engine.kalman import corners
@@ -29,40 +29,41 @@ MAX_FIRST_MISSES = 2  # A track that was confirmed on its one box may leap after
 
 @inlined
 def match_leftovers(engine: Engine, vectors: np.ndarray) -> int:
-    """Add to the graph's matches. Returns the number of LEAP edges, or NO_ROOM."""
+    """Add to the matches. Returns NO_ROOM, or the number of edges, which replace the first round's."""
     settings, scene, graph = engine.settings[0], engine.scene[0], engine.graph
-    if not (settings.leap_sides and _has_leftovers(engine)):
+    if not (settings.leap_sides and _has_free_box(engine)):
         return 0
-    edges = leaps = 0
+    edges = 0
     for slot in range(scene.tracks):
-        graph.first_edge[slot], column = edges, graph.rows[slot]["column"]
-        if edges + scene.detections > len(graph.edges):
-            return NO_ROOM
-        if column != UNMATCHED:
-            edges = add_edge(graph, edges, column, 1.0, OVERLAP)
-        elif _may_leap(engine, slot):
+        graph.first_edge[slot] = edges
+        if graph.rows[slot]["column"] == UNMATCHED and _may_leap(engine, slot):
+            if edges + scene.detections > len(graph.edges):
+                return NO_ROOM
             edges = _link_leaps(engine, slot, edges, vectors)
-            leaps += edges - graph.first_edge[slot]
     graph.first_edge[scene.tracks] = edges
-    if leaps:
-        solve(graph, scene.tracks, scene.detections, 0.0, settings.matcher)
-    return leaps
+    if edges:
+        match_rest(graph, scene.tracks, scene.detections, 0.0, settings.matcher)
+    return edges
 
 
 @inlined
-def _has_leftovers(engine: Engine) -> bool:
-    tracks = boxes = False
-    for column in range(engine.scene[0].detections):
-        boxes |= _is_free(engine, column)
-    for slot in range(engine.scene[0].tracks if boxes else 0):
-        tracks |= engine.graph.rows[slot]["column"] == UNMATCHED and _may_leap(engine, slot)
-    return tracks
+def has_leapt(engine: Engine, slot: int) -> bool:
+    """Of a matched track, after a second round that had edges."""
+    return engine.graph.first_edge[slot + 1] > engine.graph.first_edge[slot]
+
+
+@inlined
+def _has_free_box(engine: Engine) -> bool:
+    for column in range(engine.scene[0].detections):  # noqa: SIM110  Kernels have no generators.
+        if _is_free(engine, column):
+            return True
+    return False
 
 
 @inlined
 def _is_free(engine: Engine, column: int) -> bool:
-    is_good = engine.detections[column].score >= engine.settings[0].start_score
-    return is_good & (engine.graph.columns[column]["row"] == UNMATCHED)
+    is_left = engine.graph.columns[column]["row"] == UNMATCHED
+    return is_left and engine.detections[column].score >= engine.settings[0].start_score
 
 
 @inlined
@@ -90,7 +91,7 @@ def _link_leaps(engine: Engine, slot: int, edges: int, vectors: np.ndarray) -> i
             looks = settings.leap_look_weight * likeness(engine, slot, column, vectors)
             looks += settings.leap_pose_weight * pose_likeness(engine, slot, column)
             affinity = _affinity(engine, track, expected, reach, column, looks) - settings.rival_cost * rival
-            edges = add_edge(engine.graph, edges, column, affinity, LEAP)
+            edges = add_edge(engine.graph, edges, column, affinity)
     return edges
 
 

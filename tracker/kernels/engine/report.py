@@ -59,4 +59,9 @@ def report_ended(report: np.ndarray, tracks: int, place: int, track_id: int) -> 
 def close_report(report: np.ndarray, tracks: int, ended: int) -> int:
     """Returns the number of bytes in use."""
     report[0, TRACK_COUNT], report[0, ENDED_COUNT] = tracks, ended
-    return ROW_BYTES * (1 + 2 * tracks + ((ended + 7) >> 3))
+    return report_bytes(report)
+
+
+@inlined
+def report_bytes(report: np.ndarray) -> int:
+    return ROW_BYTES * (1 + 2 * int(report[0, TRACK_COUNT]) + (int(report[0, ENDED_COUNT]) + 7 >> 3))

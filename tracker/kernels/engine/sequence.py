@@ -4,6 +4,7 @@ import numpy as np
 
 from tracker.columns import TRACK_COUNT
 from tracker.kernels.compiler import inlined, kernel
+from tracker.kernels.engine.intake import HAS_NOTICE
 from tracker.kernels.engine.state import Engine, record
 from tracker.kernels.engine.step import NEXT_FRAME, step, time_of_frame
 
@@ -48,7 +49,7 @@ def run_frames(
             times[frame] if len(times) else NEXT_FRAME,
             vectors[cursor.row - skipped : end - skipped],
         )
-        if outcome < 0:
+        if outcome < HAS_NOTICE:
             return outcome
         if len(out):
             _copy_rotated(engine, out[cursor.written :])

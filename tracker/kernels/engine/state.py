@@ -55,6 +55,10 @@ LEARNT_OF_LOOKS = (
     "others_samples others_mean others_variance"
 )
 
+# What users are warned of, each in one frame only: an invalid box; an embedding that is not finite; many
+# boxes, and none good enough.
+NOTICES = "first_invalid first_unreadable none_good"
+
 # `clutter` is from -0.5, where all boxes are tracked, to 0.5, where many are strays.
 # `closedness` is learnt of points only, and nears 1 where hardly any is new.
 # Calls without a timestamp count on from `clock_time` at `clock_frame`. `culprit` is a refused frame's row.
@@ -62,7 +66,7 @@ SCENE = record(
     "time previous_time period clock_time pan_x pan_y score_squares score_cubes "
     "noise_samples cue_samples clutter stray_boxes tracked_boxes closedness " + LEARNT_OF_LOOKS,
     "frames clock_frame tracks serials last_id valid_detections invalid_detections "
-    "invalid_embeddings has_embeddings entries detections camera_moved culprit",
+    "invalid_embeddings has_embeddings entries detections camera_moved culprit " + NOTICES,
 )
 
 # One axis of the footage: two learnt factors, the variances that follow from them (measurement noise, and

@@ -22,6 +22,7 @@ from tracker.kernels.engine.cues import weigh_cues
 from tracker.kernels.engine.intake import (
     BAD_SHAPE,
     BAD_TIME,
+    HAS_NOTICE,
     MAX_SECONDS,
     NEEDS_EDGES,
     NEEDS_ROOM,
@@ -48,10 +49,6 @@ from tracker.kernels.engine.tracks import continue_tracks, end_tracks, start_tra
 from tracker.kernels.geometry.box_index import build_index
 
 NEXT_FRAME = -np.inf  # in place of a timestamp: one frame after the last
-# Added to the step's result, each in one frame only: the first invalid box; the first embedding that is not
-# finite; many boxes, and none good enough.
-FIRST_INVALID, FIRST_UNREADABLE, NONE_GOOD = 1 << 40, 1 << 41, 1 << 42
-MANY_BOXES = 50
 
 REMATCH_SIDES = 0.1  # A smaller shift seldom changes a match.
 PARKED_PREDICTION_SECONDS = 0.2  # A parked object that is lost stays put, and its variance stops growing.
@@ -59,7 +56,7 @@ PARKED_PREDICTION_SECONDS = 0.2  # A parked object that is lost stays put, and i
 
 @kernel
 def step(engine: Engine, rows: np.ndarray, timestamp: float, vectors: np.ndarray) -> int:
-    """Track N rows, with looks (N, W) or none. Returns the report's bytes, or intake.py's refusal."""
+    """Track N rows, with looks (N, W) or none. Returns the report's bytes, or an outcome of intake.py."""
     settings, scene = engine.settings[0], engine.scene[0]
     now = time_of_frame(settings, scene, scene.frames) if timestamp == NEXT_FRAME else timestamp
     if not abs(now) < MAX_SECONDS or (scene.frames and now < scene.time):
@@ -105,13 +102,9 @@ def step(engine: Engine, rows: np.ndarray, timestamp: float, vectors: np.ndarray
 
     if timestamp != NEXT_FRAME:
         scene.clock_time, scene.clock_frame = now, scene.frames
-    notices = FIRST_INVALID * (invalid > 0 and scene.invalid_detections == 0)
-    notices += FIRST_UNREADABLE * (unreadable > 0 and scene.invalid_embeddings == 0)
-    scene.invalid_embeddings += unreadable
-    had_few = scene.valid_detections < MANY_BOXES
-    accept(settings, scene, len(rows), invalid, score_sums)
-    notices += NONE_GOOD * (scene.serials == 0 and had_few and scene.valid_detections >= MANY_BOXES)
-    return close_report(engine.report, reported, ended) + notices
+    accept(settings, scene, len(rows), invalid, unreadable, score_sums)
+    size = close_report(engine.report, reported, ended)
+    return HAS_NOTICE if scene.first_invalid | scene.first_unreadable | scene.none_good else size
 
 
 @kernel

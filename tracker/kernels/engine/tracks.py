@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from tracker.kernels.assignment.sparse import UNMATCHED, matched_kind
+from tracker.kernels.assignment.sparse import UNMATCHED
 from tracker.kernels.compiler import inlined
 from tracker.kernels.engine.amodal import start_amodal, update_amodal
 from tracker.kernels.engine.appearance import remember_look
-from tracker.kernels.engine.association import LEAP
 from tracker.kernels.engine.borders import cut_sides, resize_at_cuts
 from tracker.kernels.engine.cues import note_changes
 from tracker.kernels.engine.entries import ENTRY_HITS, expect_entry, note_entry
@@ -17,6 +16,7 @@ from tracker.kernels.engine.evidence import (
     is_given_up,
 )
 from tracker.kernels.engine.kalman import corners, update, widen_toward
+from tracker.kernels.engine.leaps import has_leapt
 from tracker.kernels.engine.lifecycle import begin, is_steady, last_box, lifetime, note_sighting
 from tracker.kernels.engine.motion import start_filters, start_rotation, update_rotation
 from tracker.kernels.engine.noise_model import note_innovations
@@ -44,7 +44,7 @@ def continue_tracks(engine: Engine, any_leaps: bool, vectors: np.ndarray) -> int
         axes, box, detection = engine.filters[slot], box_at(engine.boxes, column), engine.detections[column]
         unseen = scene.time - track.seen
         is_sample = settings.learning_rate > 0 and track.serial & sample_mask == 0 and is_steady(scene, track)
-        is_leap = any_leaps and matched_kind(engine.graph, slot) == LEAP
+        is_leap = any_leaps and has_leapt(engine, slot)
         overlap = _follow(engine, slot, column, is_sample, is_leap)
         if is_leap:
             track.evidence = min(track.evidence, 0.0)  # Two chance boxes can make a leap.
