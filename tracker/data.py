@@ -35,7 +35,7 @@ ClassNames = Sequence[str] | Mapping[int, str] | None
 
 
 def names_by_number(names: ClassNames) -> dict[int, str]:
-    return dict(names if isinstance(names, Mapping) else enumerate(names or ()))
+    return dict(names if isinstance(names, Mapping) else enumerate(() if names is None else names))
 
 
 class Decoded(Protocol):
