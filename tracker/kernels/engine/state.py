@@ -84,8 +84,9 @@ POINT_MOTION = record(
     "spacing_samples birth_samples learnt samples steps excess autocorrelation overshoot"
 )
 
-# What one track tells of a camera shift along x or y.
+# What a track tells of a camera shift along x or y. More tracks add time and no accuracy.
 INLIER = record("innovation variance side")
+MAX_INLIERS = 48
 
 # One side of the picture. Both values grow inward, so those of the right and the bottom are negated.
 BORDER = record("position hull")
@@ -102,6 +103,10 @@ ENTRY = record("x y velocity_x velocity_y per_x per_y")  # The last two turn len
 # The arrays that hold what was learnt, and those that hold a track between frames.
 PER_SCENE = ("scene", "noise_models", "cues", "borders", "entries", "mean_look")
 PER_TRACK = ("tracks", "filters", "amodal", "looks")
+
+_FIRST_CUES = np.array([(0.05, 0.7)] * 6, CUE)
+_FIRST_NOISE_MODELS = np.zeros(4, NOISE_MODEL)
+_FIRST_NOISE_MODELS[["scale", "process_scale"]] = 1
 
 
 class Rotation(NamedTuple):
@@ -134,7 +139,7 @@ class Engine(NamedTuple):
     boxes: FixedRows  # (D, 4) their corners
     camera: FixedRows  # (2, 3) the camera's motion into this frame, if scene.camera_moved
     report: FixedRows  # (1 + 2T, 8) this frame's result, on a bytearray; see report.py
-    inliers: FixedRows  # (T, 2) INLIER
+    inliers: FixedRows  # (MAX_INLIERS, 2) INLIER
     expectations: np.ndarray  # (GROUP_TRACKS,) EXPECTATION
     fits: np.ndarray  # of the candidates in `nearby.found`
     nearby: BoxIndex
@@ -157,8 +162,8 @@ class Engine(NamedTuple):
 def new_engine(
     settings: np.ndarray,
     shape: str = UPRIGHT,
-    tracks: int = 128,
-    detections: int = 64,
+    tracks: int = 256,
+    detections: int = 128,
     edges: int = 2048,
     width: int = 0,
 ) -> Engine:
@@ -166,8 +171,8 @@ def new_engine(
     return Engine(
         settings=settings,
         scene=np.zeros(1, SCENE),
-        noise_models=_new_noise_models(4),
-        cues=np.array([(0.05, 0.7)] * 6, CUE),
+        noise_models=_FIRST_NOISE_MODELS.copy(),
+        cues=_FIRST_CUES.copy(),
         borders=first_borders(shape),
         entries=np.zeros(32, ENTRY),
         tracks=np.zeros(tracks, TRACK),
@@ -180,7 +185,7 @@ def new_engine(
         boxes=np.zeros((detections, 4)),
         camera=np.zeros((2, 3)),
         report=np.ndarray((1 + 2 * tracks, 8), buffer=bytearray(ROW_BYTES * (1 + 2 * tracks))),
-        inliers=np.zeros((tracks, 2), INLIER),
+        inliers=np.empty((MAX_INLIERS, 2), INLIER),
         expectations=np.empty(GROUP_TRACKS, EXPECTATION),
         fits=np.zeros(len(nearby.found)),
         nearby=nearby,
@@ -196,16 +201,10 @@ def first_borders(shape: str) -> np.ndarray:
     return np.array([(position, NO_BORDER) for position in (origin, origin, NO_BORDER, NO_BORDER)], BORDER)
 
 
-def _new_noise_models(count: int) -> np.ndarray:
-    models = np.zeros(count, NOISE_MODEL)
-    models["scale"] = models["process_scale"] = 1
-    return models
-
-
 def _new_rotation(tracks: int, detections: int) -> Rotation:
     filters, predictions = np.zeros((2, tracks, 3), FORM_AXIS)
     return Rotation(
-        _new_noise_models(3), filters, predictions, np.zeros((detections, 3)), np.zeros((tracks, 5))
+        _FIRST_NOISE_MODELS[:3].copy(), filters, predictions, np.zeros((detections, 3)), np.zeros((tracks, 5))
     )
 
 
