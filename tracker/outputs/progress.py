@@ -11,7 +11,7 @@ if TYPE_CHECKING:  # `tracker --help` loads this file.
 
 Progress = Callable[[str, int, int], None]  # Takes the stage, the work done and the total.
 
-# Enough to decode while a job starts, and for the decoder to be done with a frame before it is drawn on.
+# About as much as can be decoded while a job starts.
 _PIXELS_AHEAD, _MOST_AHEAD = 16 * 1920 * 1080, 16
 
 _shown: list[Progress] = []
@@ -27,8 +27,8 @@ def reading(video: "Video", stage: str, progress: Progress | None) -> Iterator[I
             progress(stage, frame.index + 1, video.frame_count)
         return frame
 
-    depth = min(max(_PIXELS_AHEAD // (video.width * video.height), 3), _MOST_AHEAD)
-    with read_ahead(video.lazily(), depth) as frames:
+    head_start = min(_PIXELS_AHEAD // (video.width * video.height), _MOST_AHEAD)
+    with read_ahead(video.lazily(), head_start) as frames:
         yield map(counted, frames)
 
 

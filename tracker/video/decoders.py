@@ -80,14 +80,19 @@ def decode_packets(stream: av.VideoStream, packets: Iterable[av.Packet]) -> Iter
             yield from (converter.picture(frame).image for frame in stream.codec_context.decode(packet))
 
 
-def first_size(container: av.container.InputContainer) -> tuple[int, int] | None:
-    """The upright size of the first picture, if there is one."""
-    stream = container.streams.video[0]
-    with suppress(*READ_ERRORS):
-        for packet in container.demux(stream):
-            for frame in _decode(packet) or ():
-                return Converter(stream).picture(frame).size
-    return None
+class FirstPicture:
+    """Learns the upright `size` of a stream's first picture from packets that are read anyway."""
+
+    def __init__(self, stream: av.VideoStream) -> None:
+        self._stream = stream
+        self.size: tuple[int, int] | None = None
+
+    def seek_in(self, packets: Iterable[av.Packet]) -> Iterator[av.Packet]:
+        """The same packets."""
+        for packet in packets:
+            if self.size is None and packet.stream is self._stream and (frames := _decode(packet)):
+                self.size = Converter(self._stream).picture(frames[0]).size
+            yield packet
 
 
 def read_stream(url: str, timeout: float, verify: bool) -> Pictures:

@@ -5,6 +5,7 @@ A decoder passes over damage in silence. Only the container can tell a lost fram
 
 import math
 from array import array
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -35,9 +36,9 @@ def open_container(path: StrPath) -> InputContainer:
 class FrameIndex:
     """Times are in seconds from the video's start, as the decoder will report them."""
 
-    def __init__(self, container: InputContainer) -> None:
+    def __init__(self, container: InputContainer, every_packet: Iterable[av.Packet]) -> None:
         stream = container.streams.video[0]
-        packets = _Packets(container)
+        packets = _Packets(container, every_packet)
         # AVI has no timestamps: its clock counts the packets read, and so stands still over a hole.
         self.counts_packets = container.format.name == "avi"
         self.is_timed = packets.are_timed
@@ -113,7 +114,7 @@ class FrameCounter:
 class _Packets:
     """One pass over a container, noting its video packets and where it is damaged."""
 
-    def __init__(self, container: InputContainer) -> None:
+    def __init__(self, container: InputContainer, every_packet: Iterable[av.Packet]) -> None:
         self._stream = container.streams.video[0]
         self._tick_seconds = [float(stream.time_base or 0) for stream in container.streams]
         self._padding = _LONGEST_PADDING.get(container.format.name, math.inf)
@@ -122,7 +123,7 @@ class _Packets:
         self._next_byte = 0
         self.are_timed, self.end, self.video_end = True, 0.0, 0.0
         with suppress(*READ_ERRORS):  # What cannot be reached counts as cut off.
-            for packet in container.demux():
+            for packet in every_packet:
                 if packet.size:
                     self._note(packet)
         self.are_timed &= bool(np.all(np.diff(self._decoded) >= 0))  # Joined files restart their clocks.

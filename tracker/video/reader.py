@@ -15,7 +15,7 @@ from tracker.data import Frame
 from tracker.errors import InputError, log
 from tracker.files import StrPath
 from tracker.formats.seqinfo import read_info
-from tracker.video.decoders import check_size, first_size, read_file
+from tracker.video.decoders import FirstPicture, check_size, read_file
 from tracker.video.frame_index import DEFAULT_FPS, FrameCounter, FrameIndex, open_container
 from tracker.video.images import Images, image_size, read_images, read_pages, stack_length
 
@@ -120,16 +120,15 @@ class VideoFile(Video):
                 check_size(codec.width, codec.height, self.path)
                 stored_size, aspect = (codec.width, codec.height), float(stream.sample_aspect_ratio or 1)
                 self.sound = self.path if container.streams.audio and not self._forced_fps else None
-                self._frame_index = FrameIndex(container)
+                first = FirstPicture(stream)
+                self._frame_index = FrameIndex(container, first.seek_in(container.demux()))
         except av.FFmpegError as error:
             raise InputError(
                 f"{self.path} is not a video, or its header is damaged or unfinished; check that it plays"
             ) from error
         self.fps, self.frame_count = self._frame_index.fps, self._frame_index.frame_count
-        with open_container(self.path) as container:
-            size = first_size(container)
-        self.pixel_aspect = aspect if size == stored_size else 1 / aspect
-        return size
+        self.pixel_aspect = aspect if first.size == stored_size else 1 / aspect
+        return first.size
 
     def _picture_stream(self, container: av.container.InputContainer) -> av.VideoStream:
         for stream in container.streams.video[:1]:

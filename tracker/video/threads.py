@@ -14,14 +14,18 @@ Result = TypeVar("Result")
 
 
 @contextmanager
-def read_ahead(items: Iterable[Item], depth: int) -> Iterator[Iterator[Item]]:
-    """The same items, of which a thread keeps `depth` ready from now on. None may not be among them."""
+def read_ahead(items: Iterable[Item], head_start: int, depth: int = 4) -> Iterator[Iterator[Item]]:
+    """The same items, from a thread that makes the first `head_start` now. None may not be among them.
+
+    Later it keeps only `depth` ready, as frames that wait longer drop out of the processor's cache.
+    """
     source, thread = iter(items), ThreadPoolExecutor(1, "read-ahead")
-    ready = deque(thread.submit(next, source, None) for _ in range(depth))
+    ready = deque(thread.submit(next, source, None) for _ in range(max(head_start, depth)))
 
     def take() -> Iterator[Item]:
         while (item := ready.popleft().result()) is not None:
-            ready.append(thread.submit(next, source, None))
+            if len(ready) < depth:
+                ready.append(thread.submit(next, source, None))
             yield item
 
     try:
@@ -45,7 +49,7 @@ def in_parallel(function: Callable[[Item], Result], items: Iterable[Item]) -> It
 class Backlog:
     """Calls made in order by one thread, with at most `depth` waiting. None is made after one has failed."""
 
-    def __init__(self, depth: int = 3) -> None:
+    def __init__(self, depth: int = 2) -> None:
         self._depth = depth
         self._thread = ThreadPoolExecutor(1, "backlog")
         self._waiting: deque[Future[None]] = deque()
