@@ -85,9 +85,24 @@ def callee_type(function: Callable[..., Any], options: dict[str, Any]) -> Any:
     return types.Function(Callee)
 
 
-class _KernelLibrary(JITCodeLibrary):
+class _Library(JITCodeLibrary):
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self._codegen._data_layout
+
+
+class _CalleeLibrary(_Library):
+    """It only holds its own code, until a kernel links it."""
+
+    def finalize(self) -> None:
+        self._finalized = True
+
+
+class _KernelLibrary(_Library):
+    def finalize(self) -> None:
+        callees: dict[Any, None] = {}
+        _add_callees(self, callees)
+        self._linking_libraries = list(reversed(callees))  # The linker drops what nothing calls yet.
+        super().finalize()
 
     def _optimize_final_module(self) -> None:
         tuning = llvm.create_pipeline_tuning_options(speed_level=3)
@@ -96,14 +111,13 @@ class _KernelLibrary(JITCodeLibrary):
         builder.getModulePassManager().run(self._final_module, builder)
 
 
-class _CalleeLibrary(_KernelLibrary):
-    """It only holds its code, until a kernel links it."""
-
-    def _optimize_final_module(self) -> None:
-        pass
-
-    def _finalize_final_module(self) -> None:
-        self._finalized = True
+def _add_callees(library: Any, callees: dict[Any, None]) -> None:
+    """Each comes after all that it calls. Numba's own libraries already hold theirs."""
+    for callee in library._linking_libraries:
+        if callee not in callees:
+            if isinstance(callee, _CalleeLibrary):
+                _add_callees(callee, callees)
+            callees[callee] = None
 
 
 class _Pass(FunctionPass):
