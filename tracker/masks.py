@@ -52,12 +52,13 @@ class Mask:
             return cls()
         if not (abs(vertices) < _FARTHEST_PIXEL).all():
             raise InputError(f"a mask's outline must be numbers of pixels, under {_FARTHEST_PIXEL}")
-        left, top = map(int, vertices.min(axis=0).clip(0))
-        right, bottom = map(int, vertices.max(axis=0).clip(0))
-        pixels = np.zeros((bottom - top + 1, right - left + 1), np.uint8)
+        left, top, width, height = cv2.boundingRect(np.maximum(vertices, 0).astype(np.int32))
+        pixels = np.zeros((height, width), np.uint8)
         for outline in filter(len, outlines):  # One call for all would clear their overlaps.
             cv2.fillPoly(pixels, [outline.astype(np.int32)], (1,), offset=(-left, -top))
-        return cls.from_array(pixels, (left, top))
+        x, y, width, height = cv2.boundingRect(pixels)  # As `from_array` would crop it, in half the time.
+        crop = pixels[y : y + height, x : x + width]
+        return cls((left + x, top + y), (width, height), np.packbits(crop).tobytes()) if width else cls()
 
     @property
     def pixels(self) -> np.ndarray:
@@ -83,7 +84,7 @@ class Mask:
             self.pixels.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE, offset=self.origin
         )
         largest_first = sorted(outlines, key=cv2.contourArea, reverse=True)
-        return [np.resize(outline, (max(3, len(outline)), 2)) for outline in largest_first]
+        return [each[:, 0] if len(each) >= 3 else np.resize(each, (3, 2)) for each in largest_first]
 
     def to_array(self, size: tuple[int, int]) -> np.ndarray:
         """(height, width) booleans of a frame of this width and height."""
