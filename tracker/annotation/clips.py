@@ -14,10 +14,10 @@ from tracker.annotation.search import OWNER_FILE, clips_in
 from tracker.data import DetectionTable
 from tracker.errors import InputError
 from tracker.files import StrPath, replacing
-from tracker.formats.detections import read_detections
 from tracker.formats.exports.reader import MERGED_FOLDER
 from tracker.formats.sequences import DETECTIONS_FILE
-from tracker.formats.tables.rows import class_key
+from tracker.formats.tables.reader import read_cells
+from tracker.formats.tables.rows import class_key, read_classes
 from tracker.formats.tracks import SUFFIXES
 
 _LONGEST_NAME = 200  # Bytes, within every file system's limit.
@@ -102,8 +102,8 @@ def shared_class_names(clips: list[Clip], detections: Path) -> dict[int, str]:
     pairs: set[tuple[int, str]] = set()
     for clip in clips:
         with suppress(InputError):  # The clip's own job reports it.
-            found = read_detections(detections_file(detections, clip.name), embeddings=False)
-            for number, name in found.class_names.items():
+            cells = read_cells(detections_file(detections, clip.name))
+            for number, name in read_classes(cells).names.items():
                 spellings.setdefault(class_key(name), name)
                 pairs.add((number, class_key(name)))
     agree = len(pairs) == len(dict(pairs)) == len(spellings)

@@ -95,4 +95,4 @@ def _outline(mask: Mask, size: tuple[int, int]) -> str:
         distances = np.linalg.norm(whole[:, None] - piece, axis=2)
         here, there = np.unravel_index(distances.argmin(), distances.shape)
         whole = np.vstack([whole[: here + 1], piece[there:], piece[: there + 1], whole[here:]])
-    return " ".join(f"{value:.6f}" for value in (whole / size).clip(0, 1).ravel().tolist())
+    return " ".join(["%.6f"] * whole.size) % tuple((whole / size).clip(0, 1).ravel().tolist())
