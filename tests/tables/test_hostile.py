@@ -7,7 +7,6 @@ import subprocess
 import sys
 
 import numpy as np
-import pandas as pd
 import polars as pl
 import pytest
 
@@ -104,6 +103,7 @@ def test_json_lines_with_odd_values(save, sample, rounds=100):
 
 
 def test_data_frames_with_odd_values(rounds=100):
+    pd = pytest.importorskip("pandas")
     chance, sample = random.Random(0), pd.read_csv(io.StringIO(POSES)).assign(label="car", segmentation=None)
 
     def read():

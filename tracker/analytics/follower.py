@@ -1,6 +1,6 @@
 """Runs the kernels, with a slot in their arrays for each track."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from math import inf, nan
 from typing import Any
 
@@ -122,7 +122,7 @@ class Follower:
 
     def _bind(self) -> None:
         example = FrameOfTracks(self._last_slots, np.empty((3, 8))[::2], 0.0, (1.0, 1.0))
-        self._pin: Callable[[state.Scene], Any] = pinner(self.scene)
+        self._pin = pinner(self.scene)
         self._pinned = self._pin(self.scene)
         self._move = bind(move_tracks, self._pinned, self._measures, example, _NO_ROWS, 0)
 

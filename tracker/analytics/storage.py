@@ -16,6 +16,7 @@ from tracker.kernels.analytics import state
 
 Saved = dict[str, Any]
 LARGEST = 1e100  # Kernels multiply what is saved.
+_MISFITS = ValueError, TypeError, LookupError, AttributeError, OverflowError
 
 
 @dataclass
@@ -44,7 +45,7 @@ def read_state(given: Saved, follower: Follower) -> State:
             _restore_track(follower, saved if is_current else _from_first_release(saved, follower.lines))
         if not all(0 < side < LARGEST for side in whole.size):
             raise ValueError(f"the frame's size is {whole.size}")
-    except (ValueError, TypeError, LookupError, AttributeError, OverflowError) as error:
+    except (msgspec.ValidationError, *_MISFITS) as error:
         raise InputError(f"the state is damaged ({error!r:.200}); give one from state()") from error
     names = {line.name for line in follower.lines}
     follower.size = whole.size
