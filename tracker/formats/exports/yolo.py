@@ -44,7 +44,7 @@ def write_labels(folder: Path, annotations: Annotations) -> None:
         cuts = line_starts[bounds - bounds[0]].tolist()
         for frame, (start, end) in enumerate(pairwise(cuts), first):
             stem = annotations.image_name(frame).rpartition(".")[0]
-            with FileIO(f"{folder}/{stem}.txt", "w") as file:  # A Path and a buffer would take twice as long.
+            with FileIO(f"{folder}/{stem}.txt", "w") as file:  # A Path and a buffer cost time per file.
                 write_whole(file, text[start:end])
 
 
