@@ -143,3 +143,19 @@ def test_an_embedder_runs_on_boxes_that_touch_and_now_and_then_on_one_alone():
     for step in pipeline.run(edited_video()[:20]):
         assert step.tracks.extras["identities"].tolist() == [1, 2, 3]
     assert [embedded.count(x) for x in (100, 120, 400)] == [20, 20, 3]
+
+
+def test_more_tracks_than_the_memory_holds_keep_their_own_identities():
+    count, tracker = CAPACITY + 300, Tracker(fps=10)
+    looks, rows = np.random.default_rng(0).normal(size=(count, 64)), [box(100 * n) for n in range(count)]
+    for _ in range(4):
+        tracks = tracker.update(rows, embeddings=looks)
+        assert len(tracks) == count and (tracks.identities == tracks.ids).all()
+
+
+def test_a_track_that_is_forgotten_in_view_keeps_its_own_identity():
+    count, tracker = CAPACITY + 1, Tracker(fps=10)
+    looks, rows = np.random.default_rng(0).normal(size=(count, 64)), [box(100 * n) for n in range(count)]
+    for unreadable in (0, 1):  # The first comes to need the room of the second.
+        tracks = tracker.update(rows, embeddings=looks * (np.arange(count) != unreadable)[:, None])
+        assert len(tracks) == count and (tracks.identities == tracks.ids).all()

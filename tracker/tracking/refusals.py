@@ -11,7 +11,7 @@ from tracker.boxes.inputs import COORDINATES, DETECTION_FORMATS
 from tracker.errors import InputError
 from tracker.kernels.engine import intake
 from tracker.kernels.engine.state import Engine, resized
-from tracker.limits import MAX_BOXES_PER_FRAME
+from tracker.limits import MAX_BOXES_PER_FRAME, MAX_COORDINATE
 
 MAX_TRACKS = 300_000  # alive at once, lost ones included
 MAX_PAIRS = 2**22  # of a track and a box that could continue it
@@ -25,14 +25,22 @@ def camera_matrices(motion: ArrayLike, ndim: int) -> np.ndarray:
     matrices = as_numbers(motion, "camera_motion")
     if matrices.ndim != ndim or matrices.shape[-2:] != (2, 3):
         raise InputError(f"camera_motion must be a 2x3 matrix per frame, not of shape {matrices.shape}")
-    with np.errstate(all="ignore"):
-        areas = matrices[..., 0, 0] * matrices[..., 1, 1] - matrices[..., 0, 1] * matrices[..., 1, 0]
-    if not (np.isfinite(matrices).all() and ((areas > MAX_ZOOM**-2) & (areas < MAX_ZOOM**2)).all()):
+    if ndim == 2:  # Plain numbers are ten times as quick.
+        is_sound = _is_sound(*matrices.ravel().tolist())
+    else:
+        with np.errstate(all="ignore"):
+            is_sound = _is_sound(*matrices.reshape(-1, 6).T).all()
+    if not is_sound:
         raise InputError(
             "camera_motion must be finite and neither flatten nor mirror the picture; "
             "for no motion pass None or [[1, 0, 0], [0, 1, 0]]"
         )
     return np.ascontiguousarray(matrices)
+
+
+def _is_sound(a: Any, b: Any, x: Any, c: Any, d: Any, y: Any) -> Any:
+    area = a * d - b * c
+    return (area > MAX_ZOOM**-2) & (area < MAX_ZOOM**2) & (abs(x) + abs(y) < MAX_COORDINATE)
 
 
 def checked_seconds(timestamp: Any) -> float:

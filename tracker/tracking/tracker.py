@@ -64,6 +64,7 @@ class Tracker:
 
     _settings: dict[str, Any]
     _engine: Engine
+    _scene: Any
     _lock: threading.Lock
 
     def __init__(
@@ -100,13 +101,13 @@ class Tracker:
         # The kernel runs without the GIL, and two threads in one engine would corrupt it.
         self._lock.acquire()  # Quicker than `with`, which shows on small frames.
         try:
-            if is_bare and image is embeddings is camera_motion is None and self._is_plain:
+            if is_bare and image is embeddings is camera_motion is None and self._goes_by_rows_alone:
                 step, tracks = self._step, Tracks()
                 size = step(self._pin, detections, now, NO_VECTORS)
                 if size < 0:
                     size = self._settled(size, detections, now, NO_VECTORS)
                 tracks.report = self._report[:size]
-                return tracks
+                return tracks if self._is_upright else with_shapes(self._engine, tracks)
             return self._update_with_all(detections, now, camera_motion, image, embeddings)
         finally:
             self._lock.release()
@@ -220,10 +221,6 @@ class Tracker:
     def __setstate__(self, state: bytes) -> None:
         self._adopt(*storage.read(io.BytesIO(state), "the pickle"))
 
-    @property
-    def _scene(self) -> Any:
-        return self._engine.scene[0]
-
     def _adopt(self, settings: dict[str, Any], engine: Engine, gallery: Gallery | None = None) -> None:
         self._settings, self._vectors, self._lock = settings, VectorSource(gallery), threading.Lock()
         self._use(engine)
@@ -231,10 +228,11 @@ class Tracker:
     def _use(self, engine: Engine) -> None:
         """Take an engine that may be of another type, and set what follows from that."""
         self._engine, self._report = check_preset(engine), cast(bytearray, engine.report.base)
-        self._pin = pinned(engine)
+        self._pin, self._scene = pinned(engine), engine.scene[0]
         self._step, self._report_predictions = _compiled(engine.shape, bool(engine.poses))
-        has_plain_rows = engine.shape == UPRIGHT == shape_of(self._settings["box_format"])
-        self._is_plain = has_plain_rows and not self._vectors.gallery
+        self._is_upright = engine.shape == UPRIGHT
+        is_as_set = engine.shape == shape_of(self._settings["box_format"])
+        self._goes_by_rows_alone = is_as_set and not self._vectors.gallery
 
     def _predictions(self, now: float, lost: bool) -> Tracks:
         return self._reported(self._report_predictions(self._pin, now, lost), None, NO_VECTORS)

@@ -18,6 +18,7 @@ RIVAL_SHARE = 0.5  # of the squared distance to the second nearest
 USUAL_DEVIATION, USUAL_WEIGHT = 0.3, 2.0  # of strangers' log distances, where there are few to tell
 FALSE_CHANCE = 0.002  # that some stranger stands out in one try
 NONE = -1
+CELLS, STRIDE = 2 * CAPACITY, 1265  # of the hash table; a stride of its golden share keeps runs of ids apart
 
 # An entry that has passed its identity on has an heir, and is no candidate any more.
 ENTRY = record("born seen views", "id identity label has_heir")
@@ -29,10 +30,16 @@ class Gallery(NamedTuple):
     totals: np.ndarray  # one TOTALS
     entries: np.ndarray  # ENTRY
     means: np.ndarray  # (CAPACITY, W) float32, of unit vectors
+    places: np.ndarray  # scratch: a hash table from ids to entries
 
 
 def new_gallery(width: int) -> Gallery:
-    return Gallery(np.zeros(1, TOTALS), np.zeros(CAPACITY, ENTRY), np.zeros((CAPACITY, width), np.float32))
+    return Gallery(
+        np.zeros(1, TOTALS),
+        np.zeros(CAPACITY, ENTRY),
+        np.zeros((CAPACITY, width), np.float32),
+        np.empty(CELLS, np.int16),
+    )
 
 
 @kernel
@@ -43,32 +50,56 @@ def identify(
 
     An object is remembered for `seconds`. A track without a vector only keeps the identity that it has.
     """
+    _hash_ids(gallery)
     for row in range(len(tracks)):  # Whoever is in view is marked first, and so is nobody's past.
-        place = _find(gallery, int(tracks[row, 0]))
+        place = gallery.places[_cell_of(gallery, int(tracks[row, 0]))]
         if place != NONE and 0 <= tracks[row, 3] < len(vectors):
             _note_seen(gallery, place, now)
         out[row] = place
+    has_room, first_gone = True, _first_gone(gallery, now - seconds)
     for row in range(len(tracks)):
         track_id, place, source = int(tracks[row, 0]), out[row], int(tracks[row, 3])
         scale = unit_scale(vectors[source]) if 0 <= source < len(vectors) else 0.0
-        if scale > 0 and place == NONE:
+        if place != NONE and gallery.entries[place].id != track_id:  # It has just made room.
+            place = NONE
+        if scale > 0 and place == NONE and has_room:
             place = _enter(gallery, track_id, now)
+            has_room = place != NONE
         if scale > 0 and place != NONE:
             entry = gallery.entries[place]
             entry.label = int(tracks[row, 2])
             _add_view(gallery, place, vectors[source], scale)
             views = int(entry.views)
-            if entry.identity == entry.id and views <= LAST_TRY and views & (views - 1) == 0:
+            is_due = entry.identity == entry.id and views <= LAST_TRY and views & (views - 1) == 0
+            if is_due and first_gone < entry.born:
                 _look_up(gallery, place, now - seconds)
         out[row] = track_id if place == NONE else gallery.entries[place].identity
 
 
 @inlined
-def _find(gallery: Gallery, track_id: int) -> int:
+def _hash_ids(gallery: Gallery) -> None:
+    gallery.places[:] = NONE
     for place in range(gallery.totals[0].entries):
-        if gallery.entries[place].id == track_id:
-            return place
-    return NONE
+        gallery.places[_cell_of(gallery, gallery.entries[place].id)] = place
+
+
+@inlined
+def _cell_of(gallery: Gallery, track_id: int) -> int:
+    """The one that holds the id's place, or else a free one."""
+    cell = track_id % CELLS * STRIDE % CELLS
+    while gallery.places[cell] != NONE and gallery.entries[gallery.places[cell]].id != track_id:
+        cell = (cell + 1) % CELLS
+    return cell
+
+
+@inlined
+def _first_gone(gallery: Gallery, oldest: float) -> float:
+    """The earliest last sighting that is still remembered. A track born before it has no past."""
+    first = np.inf
+    for place in range(gallery.totals[0].entries):
+        seen = gallery.entries[place].seen
+        first = min(first, seen if seen >= oldest else np.inf)
+    return first
 
 
 @inlined
