@@ -1,10 +1,13 @@
 import os
+import random
 import struct
 import zlib
+from contextlib import suppress
 
 import numpy as np
 import pytest
 
+from tests.damage import damage
 from tests.video.clips import (
     H264,
     cut_short,
@@ -97,6 +100,33 @@ def test_a_broadcast_may_turn_interlaced(tmp_path):
     parts = [make_clip(tmp_path / "part.ts", 30, f"{H264} {how}").read_bytes() for how in ("", INTERLACED)]
     (tmp_path / "both.ts").write_bytes(b"".join(parts))
     assert [number_in(frame.image) for frame in open_video(tmp_path / "both.ts")] == 2 * [*range(30)]
+
+
+@pytest.mark.parametrize("tags", ["-colorspace ycgco", "-colorspace bt2020c -color_primaries bt2020"])
+def test_a_rare_matrix_is_no_obstacle(tmp_path, tags):
+    clip = make_clip(tmp_path / "rare.mp4", 3, f"{H264} {tags}")
+    assert [number_in(frame.image) for frame in open_video(clip)] == [0, 1, 2]
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("hdr.mp4", "-c:v libx264 -pix_fmt yuv420p10le -color_trc smpte2084 -color_primaries bt2020"),
+        ("a.jpg", ""),
+        ("a.png", ""),
+        ("a.tif", ""),
+    ],
+)
+def test_any_damage_gives_frames_of_one_size_or_a_refusal(tmp_path, name, options):
+    path = make_clip(tmp_path / name, 3 if options else 1, f"-vf scale=32:16 {options}")
+    content, chance, read = path.read_bytes(), random.Random(0), 0
+    for _ in range(40):
+        path.write_bytes(damage(content, chance))
+        with suppress(InputError):
+            for frame in (video := open_video(path if options else tmp_path)):
+                assert frame.image.shape == (video.height, video.width, 3)
+                read += 1
+    assert read or name == "a.png"  # Its checksums catch nearly all.
 
 
 def test_tags_need_not_be_unicode(clip, tmp_path):

@@ -15,6 +15,7 @@ from tracker.video.yuv import BT601, BT709, BT2020, YuvImage, planes_of
 PQ, HLG = 16, 18  # The numbers of transfers in H.273.
 _UNSPECIFIED, _BT601_IN_EUROPE = 2, 5
 _MATRICES = {BT709: BT709, BT601: BT601, _BT601_IN_EUROPE: BT601, _UNSPECIFIED: BT601}
+_KNOWN_TO_SWSCALE = {0, 4, 7, BT2020, *_MATRICES}  # With RGB, FCC and SMPTE 240. It refuses other matrices.
 _ONE_THREAD: dict[str, Any] = {"threads": 1} if PYAV_VERSION >= 17 else {}
 _TURNS = {90: cv2.ROTATE_90_COUNTERCLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_CLOCKWISE}
 
@@ -29,6 +30,8 @@ class Converter:
     def picture(self, frame: av.VideoFrame) -> "LazyPicture":
         self.turn = frame.rotation % 360 or self.turn  # A codec tells of a turn on few of its frames.
         primaries, transfer = self._codec.color_primaries, self._codec.color_trc
+        if frame.colorspace not in _KNOWN_TO_SWSCALE:
+            frame.colorspace = BT2020 if primaries == BT2020 else _UNSPECIFIED
         is_wide = primaries == BT2020 or transfer in (PQ, HLG)
         return LazyPicture(frame, self, (primaries, transfer) if is_wide else None)
 
