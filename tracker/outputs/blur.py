@@ -157,8 +157,13 @@ def _smeared(patch: np.ndarray) -> np.ndarray:
     """A Gaussian blur can be undone in part, and a fixed mosaic leaves a large face readable. This cannot."""
     height, width = patch.shape[:2]
     cell = max(max(width, height) / _CELLS, _SMALLEST_CELL_PIXELS)
-    cells = max(1, int(width / cell + 1e-9)), max(1, int(height / cell + 1e-9))
-    return cv2.resize(cv2.resize(patch, cells, interpolation=cv2.INTER_AREA), (width, height))
+    rows, columns = (_spans(side, max(1, int(side / cell + 1e-9))) for side in (height, width))
+    means = np.array([[cv2.mean(patch[row, column])[:3] for column in columns] for row in rows])
+    return cv2.resize(means.round().astype(np.uint8), (width, height))
+
+
+def _spans(length: int, count: int) -> list[slice]:
+    return [slice(length * part // count, length * (part + 1) // count) for part in range(count)]
 
 
 def _enclosing(first: np.ndarray, second: np.ndarray) -> np.ndarray:
