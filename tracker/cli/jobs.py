@@ -48,13 +48,14 @@ _RAY = "Send the clips to a Ray cluster: HOST:PORT on one of its nodes, else ray
 )
 def run(video: Video = None, **flags: Any) -> None:
     """Track the objects in a video, and write it with their boxes drawn."""
+    from tracker.cli.compiling import compiling_in_parallel
     from tracker.run.job import Interrupted, track_video
     from tracker.scene import street_scene
 
     if video == Path(DEMO) and not video.exists():
         video = street_scene()
     try:
-        with progress_bar() as progress:
+        with progress_bar() as progress, compiling_in_parallel():
             summary = track_video(video, progress=progress, **flags)
     except Interrupted as interruption:
         print(interruption.summary, file=sys.stderr)
@@ -72,22 +73,26 @@ def run(video: Video = None, **flags: Any) -> None:
 )
 def live(source: Source = None, **flags: Any) -> None:
     """Track a camera live, in a window or on a web page."""
+    from tracker.cli.compiling import compiling_in_parallel
     from tracker.live import track_live
     from tracker.scene import street_scene
     from tracker.video.live import NoSignalError
 
-    def show_demo() -> str:
-        return track_live(str(street_scene()), **flags | {"loop": True})
+    def show(source: str) -> str:
+        with compiling_in_parallel():
+            if source == DEMO:
+                return track_live(str(street_scene()), **flags | {"loop": True})
+            return track_live(source, **flags)
 
     try:
-        summary = show_demo() if source == DEMO else track_live(source or "0", **flags)
+        summary = show(source or "0")
     except NoSignalError:
         if source is not None:
             raise
         if not (sys.stdin.isatty() and confirm("No camera was found. Show the generated scene?", True)):
             cure = f"for a generated scene, run: tracker live {DEMO}"
             raise NoSignalError(f"no camera was found; {cure}") from None
-        summary = show_demo()
+        summary = show(DEMO)
     print(summary, file=sys.stderr)
 
 

@@ -15,6 +15,9 @@ from typing import Any
 import numba
 from numba.core.caching import FunctionCache, IndexDataCacheFile, NullCache
 
+# Each is called with a kernel that is not in the cache, and may see to it that another process puts it there.
+on_miss: list[Callable[[Callable[..., Any]], None]] = []
+
 
 def cache_for(function: Callable[..., Any]) -> Any:
     try:
@@ -29,13 +32,17 @@ class _Cache(FunctionCache):
         self._cache_file = _Files(self._cache_path, self._impl.filename_base, _digest(function.__module__))
 
     def load_overload(self, signature: object, context: object) -> object:
-        compiled = None
-        # Numba's own method first imports all its implementations, which only a compile needs.
+        if (compiled := self._load(signature, context)) is not None:
+            return compiled
+        _announce("This takes some seconds, on first use only.")
+        for notify in on_miss:
+            notify(self._py_func)
+        return self._load(signature, context)
+
+    def _load(self, signature: object, context: object) -> object:
+        # Numba's `load_overload` first imports all its implementations, which only a compile needs.
         with self._guard_against_spurious_io_errors():
-            compiled = self._load_overload(signature, context)
-        if compiled is None:
-            _announce("This takes some seconds, on first use only.")
-        return compiled
+            return self._load_overload(signature, context)
 
     def save_overload(self, signature: object, compiled: object) -> None:
         with suppress(OSError):  # A full disk costs another compile, not this run.
