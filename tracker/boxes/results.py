@@ -9,9 +9,11 @@ import numpy as np
 
 from tracker.boxes.inputs import FLOAT32, FLOAT64
 from tracker.errors import InputError
+from tracker.kernels.compiler import THREADS
 
 SURELY_FITS = 1 << 24  # Values. For fewer, the size of memory is not worth asking.
 HUGE_PAGE, ALIGNED_FROM = 1 << 21, 1 << 24  # Bytes.
+FEW_THREADS, FEW_BYTES = 2, 80 << 20  # With more, waiting while one thread fetches the pages costs more.
 
 
 class TooLargeError(InputError, MemoryError):
@@ -55,7 +57,12 @@ def _whole_pages(size: int) -> np.ndarray:
     """Bytes that lie in huge pages alone. The small pages at a large array's ends are slow to touch."""
     memory = np.empty(size + 2 * HUGE_PAGE, np.uint8)
     start = -memory.ctypes.data % HUGE_PAGE
-    return memory[start : start + size]
+    pages = memory[start : start + size]
+    if THREADS <= FEW_THREADS and size <= FEW_BYTES:
+        # This core gets back the pages that it freed. Another gets pages that a virtual machine may have
+        # handed to its host, which take a hundred times as long.
+        pages[::HUGE_PAGE] = 0
+    return pages
 
 
 def check_fits(shape: tuple[int, ...], itemsize: int) -> None:
