@@ -124,7 +124,7 @@ def test_no_boxes():
 @pytest.mark.parametrize("shape", [(7, TILE_WIDTH + 9), (777, 3), (1, 3 * TILE_WIDTH)])
 def test_tiles_and_threads_cover_the_matrix(shape, monkeypatch):
     monkeypatch.setattr(overlap, "THREADED_FROM", 1000)
-    monkeypatch.setattr(overlap, "PAIRS_PER_BAND", 500)
+    monkeypatch.setattr(overlap, "FEWEST_PAIRS", 500)
     a, b = random_boxes(0, shape[0]), random_boxes(1, shape[1])
     padded = np.full((shape[0] + 3, shape[1]), np.nan)
     assert_array_equal(iou_matrix(a, b, kind="ioa", out=padded[:-3]), iou(a[:, None], b, kind="ioa"))

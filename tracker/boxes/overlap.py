@@ -34,7 +34,7 @@ from tracker.kernels.geometry.pairwise import matrix_kernel, paired_kernel
 from tracker.kernels.geometry.variants import KINDS, ROTATED_KINDS
 
 THREADED_FROM = 600_000  # Pairs. Fewer are done before another thread has woken.
-PAIRS_PER_BAND = 125_000
+FEWEST_PAIRS, MOST_PAIRS = 125_000, 1_000_000  # In a band. Its fresh pages should stay in the cache.
 FEWEST_ROWS = 64  # In a band, since each band lays out all of `b` again.
 BANDS_PER_THREAD = 4  # In thinner bands, threads meet in a fresh page and each of them clears it.
 _OPTIONS = {
@@ -173,7 +173,8 @@ def _check_arrays(a: Any, b: Any, coordinates: int, matrix: bool) -> tuple[np.nd
 
 
 def _fill_matrix(fill: Callable[..., None], a: np.ndarray, b: np.ndarray, code: int, out: np.ndarray) -> None:
-    bands = min(out.size // PAIRS_PER_BAND, len(a) // FEWEST_ROWS, BANDS_PER_THREAD * THREADS)
+    wanted = max(BANDS_PER_THREAD * THREADS, out.size // MOST_PAIRS)
+    bands = min(wanted, out.size // FEWEST_PAIRS, len(a) // FEWEST_ROWS)
     if out.size < THREADED_FROM or bands < 2:
         fill(a, b, code, out)
     else:
