@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from functools import cache
 from math import isnan
-from typing import Any
 
 import numpy as np
 
@@ -12,7 +11,6 @@ from tracker.detectors import Detector
 from tracker.detectors.motion.stabiliser import PROOF_SECONDS, Stabiliser
 from tracker.errors import InputError, log
 from tracker.kernels.compiler import bind
-from tracker.kernels.pinning import pinner
 from tracker.kernels.pixels import step
 from tracker.video import shrink_to_planes
 
@@ -35,7 +33,7 @@ class MotionDetector(Detector):
         self._stabiliser = Stabiliser()
         self._time: float | None = None
         self._state: step.State | None = None
-        _compiled()  # Now, and not while a camera's frames wait.
+        _kernel()  # Compiled now, and not while a camera's frames wait.
 
     @property
     def has_given_up(self) -> bool:
@@ -59,11 +57,9 @@ class MotionDetector(Detector):
             if self._stabiliser.moving_seconds >= PROOF_SECONDS:
                 self._complain()
             return Detections.from_columns()
-        pin, kernel = _compiled()
         if self._state is None or self._state.scene.mean.shape != picture.shape:
             self._state = step.new_state(picture)
-            self._pin = pin(self._state)
-        count, is_outdated = kernel(self._pin, picture, interval)
+        count, is_outdated = _kernel()(self._state, picture, interval)
         found = Detections(self._state.rows[:count].copy())
         self._state = None if is_outdated else self._state
         return self._in_frame(found, frame.size, picture.shape[:0:-1]) if count else found
@@ -89,8 +85,6 @@ def _is_black(luma: np.ndarray) -> bool:
 
 
 @cache
-def _compiled() -> tuple[Callable[[step.State], Any], Callable[[Any, np.ndarray, float], tuple[int, bool]]]:
-    """What pins a state, and the kernel that takes the pin."""
-    state = step.new_state(picture := np.zeros((3, 2, 2), np.uint8))
-    pin = pinner(state)
-    return pin, bind(step.detect, pin(state), picture, 0.0)
+def _kernel() -> Callable[[step.State, np.ndarray, float], tuple[int, bool]]:
+    picture = np.zeros((3, 2, 2), np.uint8)
+    return bind(step.detect, step.new_state(picture), picture, 0.0)
