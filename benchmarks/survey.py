@@ -1,6 +1,6 @@
 """The best peer on each real set, from boxes alone. Run: python benchmarks/survey.py [DATA [SET...]]
 
-It needs boxmot and ultralytics, which are AGPL and not among our extras. All sets take about a quarter of an hour.
+It needs boxmot and ultralytics, which are AGPL and not among our extras. It runs for a quarter of an hour.
 """
 
 import logging

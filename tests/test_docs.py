@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from tracker.tracking.settings import SETTING_NAMES
+from tracker.tracking.weights import WEIGHTS
 
 ROOT = Path(__file__).parent.parent
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
@@ -57,3 +58,10 @@ def test_links_lead_somewhere(page):
 def test_reference_lists_every_setting():
     reference = (ROOT / "docs/reference.md").read_text(encoding="utf-8")
     assert [name for name in SETTING_NAMES if f"`{name}`" not in reference] == []
+
+
+def test_every_weight_is_explained():
+    first_cells = re.findall(
+        r"^\| (`.*?) \|", (ROOT / "docs/weights.md").read_text(encoding="utf-8"), re.MULTILINE
+    )
+    assert sorted(re.findall(r"\w+", " ".join(first_cells))) == sorted(WEIGHTS)

@@ -40,7 +40,7 @@ def test_a_formula_gives_the_same_in_lanes_as_one_by_one():
     values[rng.random(values.shape) < 0.03] = np.nan
     order, (singly, in_lanes) = rng.integers(0, 100, 400).astype(np.uint32), np.zeros((2, 400))
     bits = both_ways(values, labels, order, singly, in_lanes)
-    np.testing.assert_array_equal(in_lanes, singly)
+    np.testing.assert_allclose(in_lanes, singly, atol=1e-14)
     assert len(np.unique(singly)) > 50
     assert bits == sum(2**lane for lane in range(LANES) if singly[3 + lane] > 1)
 

@@ -150,6 +150,21 @@ def test_first_round_has_the_affinities_of_the_reference(fps):
     assert pairs > 500 and cuts > 20
 
 
+@pytest.mark.parametrize(("count", "field"), [(150, 150), (200, 900)])
+def test_crowds_of_many_groups_have_the_affinities_of_the_reference(count, field):
+    rng, tracker = (
+        np.random.default_rng(0),
+        Tracker(weights={"follow_camera": 0, "cut_below": 0, "leap_sides": 0}),
+    )
+    places, sides = rng.uniform(20, field, (count, 2)), rng.uniform(20, 60, (count, 2))
+    for index in range(5):
+        boxes = np.hstack([places, places + sides]) + rng.normal(0, 1, (count, 4))
+        rows = rng.permutation(np.column_stack([boxes, rng.uniform(0.7, 1, count)]))[5:]
+        frame = Frame(tracker, rows, index / 30)
+        np.testing.assert_allclose(frame.affinities, frame.first_round(), atol=1e-12)
+    assert len(frame.tracks) > 100 and np.count_nonzero(frame.affinities) > 100
+
+
 @pytest.mark.parametrize(
     "cost", ["weak", "score_change", "lost", "class", "edge", "size", "distance", "clutter"]
 )

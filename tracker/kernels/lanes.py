@@ -1,7 +1,8 @@
 """Eight numbers at once, in vector instructions, for formulas that are written for one.
 
-`lanes_from` takes eight indices, and an array that is indexed by those gives eight values. Operators, `abs`,
-`np.sqrt` and `where` work on each, and take a plain number as eight of it. In Python they are NumPy arrays.
+`lanes_from` takes eight items of an array, and an array that is indexed by lanes gives eight too. Operators,
+`abs`, `np.sqrt` and `where` work on each, and take a plain number as eight of it. In Python, lanes are NumPy
+arrays, and the functions at the top say what the machine code below them does.
 """
 
 import operator
@@ -22,9 +23,9 @@ WINDOW = 64
 Value = Any  # A number, or one in each lane.
 
 
-def lanes_from(indices: np.ndarray, start: int) -> Value:
+def lanes_from(array: np.ndarray, start: int) -> Value:
     """There must be eight from `start` on."""
-    return indices[start : start + LANES]
+    return array[start : start + LANES]
 
 
 def where(condition: Value, a: Value, b: Value) -> Value:
@@ -44,11 +45,11 @@ def at_most(values: np.ndarray, start: int, limit: int) -> int:
 
 def lowest_bit(bits: int) -> int:
     """Its place, or 64 if there is none."""
-    return (bits & -bits).bit_length() - 1 if bits else WINDOW
+    return int(bits & -bits).bit_length() - 1 if bits else WINDOW
 
 
 def count_bits(bits: int) -> int:
-    return bits.bit_count()
+    return int(bits).bit_count()
 
 
 def store(array: np.ndarray, start: int, value: Value) -> None:
@@ -87,8 +88,8 @@ def _has_lanes(kinds: Any) -> bool:
 def _define(function: Any, signature: Callable[..., Any], generate: Callable[..., Any]) -> None:
     """`signature` maps argument types to Numba's signature, or to None where other definitions apply."""
 
-    def emit(context: Any, builder: Any, types: Any, values: Any) -> Any:
-        return generate(context, builder, types, *values)
+    def emit(context: Any, builder: Any, typed: Any, values: Any) -> Any:
+        return generate(context, builder, typed, *values)
 
     class Template(AbstractTemplate):
         key = function
@@ -186,12 +187,8 @@ def _run(context: Any, builder: Any, kind: Any, array: Any, start: Any, length: 
 
 
 def _load(context: Any, builder: Any, kind: Any, array: Any, indices: list[Any]) -> Any:
-    return context.cast(
-        builder,
-        builder.load(_address(context, builder, kind, array, indices)),
-        kind.dtype,
-        _common(kind.dtype),
-    )
+    item = builder.load(_address(context, builder, kind, array, indices))
+    return context.cast(builder, item, kind.dtype, _common(kind.dtype))
 
 
 def _consecutive(context: Any, builder: Any, signature: Any, array: Any, start: Any) -> Any:
