@@ -117,6 +117,7 @@ def test_a_rare_matrix_is_no_obstacle(tmp_path, tags):
         ("a.tif", ""),
     ],
 )
+@pytest.mark.filterwarnings("ignore::UserWarning:PIL")
 def test_any_damage_gives_frames_of_one_size_or_a_refusal(tmp_path, name, options):
     path = make_clip(tmp_path / name, 3 if options else 1, f"-vf scale=32:16 {options}")
     content, chance, read = path.read_bytes(), random.Random(0), 0

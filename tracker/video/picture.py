@@ -67,9 +67,8 @@ class LazyPicture:
         if self._planes is None:
             with self._converter.lock:
                 frame = self._plain_frame()
-                if (
-                    re.fullmatch(r"yuvj?4\d\dp", frame.format.name) and frame.planes[0].line_size > 0
-                ):  # top row first
+                is_top_down = frame.planes[0].line_size > 0
+                if is_top_down and re.fullmatch(r"yuvj?4\d\dp", frame.format.name):
                     upright = [*map(self._upright, planes_of(frame))]
                     self._planes = upright, frame.color_range != ColorRange.JPEG
         return self._planes

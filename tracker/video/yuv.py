@@ -57,7 +57,9 @@ class YuvImage:
             image = cv2.copyMakeBorder(image, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
         if matrix == BT601:  # OpenCV has a quick way for this one alone.
             stacked: np.ndarray = cv2.cvtColor(image, cv2.COLOR_BGR2YUV_I420)
-            return cls(av.VideoFrame.from_numpy_buffer(stacked, "yuv420p"), matrix)
+            # The first makes no copy, but in older PyAV it rounds the height down to a multiple of four.
+            wrap = av.VideoFrame.from_numpy_buffer if len(image) % 4 == 0 else av.VideoFrame.from_ndarray
+            return cls(wrap(stacked, "yuv420p"), matrix)
         y, u, v = cv2.split(cv2.transform(image, from_bgr(matrix)))
         return cls.from_planes([y, u[::2, ::2], v[::2, ::2]], matrix)
 
