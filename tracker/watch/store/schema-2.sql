@@ -9,7 +9,7 @@ ALTER TABLE events ADD COLUMN occupancy INTEGER;
 DROP INDEX events_of_note;
 CREATE INDEX events_by_kind ON events (type, camera, name, class, time);
 
--- Why a camera that sent frames was not up: covered, frozen, shaken or slow. Or that it left the site: removed.
+-- Why a camera that sent frames was not up, as blindness.py names it. Or that it left the site: removed.
 ALTER TABLE periods ADD COLUMN cause TEXT;
 
 -- The time of the camera's last frame. After a step of the clock, that need not be its latest period's end.
