@@ -6,7 +6,6 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from numba.core import cgutils
-from numba.cpython.unsafe import numbers
 from numba.extending import intrinsic
 
 from tracker.kernels.cache import cache_for
@@ -84,12 +83,8 @@ def _stack_array(_: Any, rows: Any, columns: Any, dtype: Any) -> Any:
 
 # stack_array(rows, columns, dtype): the sizes are constants, and the array dies when its function returns.
 stack_array: Any = _stack_array
-trailing_zeros: Any = numbers.trailing_zeros
 
 if numba.config.DISABLE_JIT:
 
     def stack_array(rows: int, columns: int, dtype: type) -> np.ndarray:
         return np.empty((rows, columns), dtype)
-
-    def trailing_zeros(bits: np.uint64) -> int:
-        return (int(bits) & -int(bits)).bit_length() - 1

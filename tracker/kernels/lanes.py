@@ -43,9 +43,9 @@ def at_most(values: np.ndarray, start: int, limit: int) -> int:
     return as_bits(values[start : start + WINDOW] <= limit)
 
 
-def lowest_bit(bits: int) -> int:
+def lowest_bit(bits: int | np.uint64) -> int:
     """Its place, or 64 if there is none."""
-    return int(bits & -bits).bit_length() - 1 if bits else WINDOW
+    return (int(bits) & -int(bits)).bit_length() - 1 if bits else WINDOW
 
 
 def count_bits(bits: int) -> int:

@@ -4,7 +4,8 @@ import numpy as np
 
 from tracker.columns import NO_DETECTION
 from tracker.data import TrackTable
-from tracker.kernels.engine.state import Engine, X, Y
+from tracker.kernels.engine.state import Engine
+from tracker.kernels.records import X, Y
 from tracker.tracking.sightings import Sightings
 
 MAX_GAP_FRAMES = 10_000

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from tracker.kernels.engine.state import NORM, new_engine
+from tracker.kernels.engine.state import NORM
+from tracker.tracking.engines import new_engine
 
 Document = dict[str, Any]
 

@@ -7,7 +7,7 @@ from itertools import takewhile
 from traceback import walk_stack
 from typing import Any
 
-from tracker.kernels.engine.state import Record
+from tracker.kernels.records import Record
 
 
 def warn_of_notices(settings: Mapping[str, Any], scene: Record) -> None:

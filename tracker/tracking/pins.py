@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from functools import cache
 
-from tracker.kernels.engine.state import Engine, new_engine, with_joints
+from tracker.kernels.engine.state import Engine
 from tracker.kernels.pinning import pinner
+from tracker.tracking.engines import new_engine, with_joints
 from tracker.tracking.settings import pack, resolve
 
 

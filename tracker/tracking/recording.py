@@ -14,10 +14,11 @@ from tracker.columns import EMBEDDINGS, POINTS, ROTATED_BOXES, SIGNATURES
 from tracker.data import Detections, DetectionTable, TrackTable
 from tracker.errors import InputError
 from tracker.kernels.engine.sequence import CLAIM, CURSOR, TRACK_COLUMNS, run_frames
-from tracker.kernels.engine.state import NO_VECTORS, Engine, new_engine, with_joints, with_width
+from tracker.kernels.engine.state import NO_VECTORS, Engine
 from tracker.kernels.geometry.overlap import POINT, ROTATED, UPRIGHT
 from tracker.limits import MAX_FRAME
 from tracker.tracking.embeddings import as_vectors, checked_embeddings
+from tracker.tracking.engines import new_engine, with_joints, with_width
 from tracker.tracking.pins import pinned
 from tracker.tracking.refusals import camera_matrices, check_preset, make_room
 from tracker.tracking.rows import engine_rows, joints_in, shape_of, shape_to_track

@@ -10,8 +10,9 @@ from tracker.boxes.detections import COLUMN_NAMES, as_numbers, shape_error
 from tracker.boxes.inputs import COORDINATES, DETECTION_FORMATS
 from tracker.errors import InputError
 from tracker.kernels.engine import intake
-from tracker.kernels.engine.state import Engine, resized
+from tracker.kernels.engine.state import Engine
 from tracker.limits import MAX_BOXES_PER_FRAME, MAX_COORDINATE
+from tracker.tracking.engines import resized
 
 MAX_TRACKS = 300_000  # alive at once, lost ones included
 MAX_PAIRS = 2**22  # of a track and a box that could continue it

@@ -11,8 +11,9 @@ from tracker.columns import ID, KEYPOINTS, POINTS, ROTATED_BOXES
 from tracker.data import Detections, Tracks, TrackTable
 from tracker.errors import InputError
 from tracker.formats.dataframes import frame_detections
-from tracker.kernels.engine.state import Engine, with_joints, with_shape
+from tracker.kernels.engine.state import Engine
 from tracker.kernels.geometry.overlap import POINT, ROTATED, UPRIGHT
+from tracker.tracking.engines import with_joints, with_shape
 
 MAX_JOINTS = 1024
 SHAPE_NAMES = {UPRIGHT: "upright boxes", ROTATED: "rotated boxes", POINT: "points"}

@@ -11,8 +11,9 @@ import numpy as np
 
 from tracker.errors import InputError
 from tracker.kernels.engine.identities import Gallery, new_gallery
-from tracker.kernels.engine.state import Engine, lasting_state, new_engine, resized, with_joints
+from tracker.kernels.engine.state import Engine
 from tracker.tracking.embeddings import MAX_WIDTH
+from tracker.tracking.engines import lasting_state, new_engine, resized, with_joints
 from tracker.tracking.migrations import STEPS
 from tracker.tracking.refusals import MAX_TRACKS
 from tracker.tracking.rows import MAX_JOINTS, SHAPE_NAMES

@@ -22,14 +22,7 @@ from tracker.kernels.compiler import bind
 from tracker.kernels.engine.identities import Gallery
 from tracker.kernels.engine.intake import HAS_NOTICE, MANY_BOXES
 from tracker.kernels.engine.report import report_bytes
-from tracker.kernels.engine.state import (
-    NO_VECTORS,
-    Engine,
-    first_borders,
-    lasting_state,
-    new_engine,
-    restore_state,
-)
+from tracker.kernels.engine.state import NO_VECTORS, Engine
 from tracker.kernels.engine.step import (
     NEXT_FRAME,
     report_predictions,
@@ -38,6 +31,7 @@ from tracker.kernels.engine.step import (
 from tracker.kernels.geometry.overlap import UPRIGHT
 from tracker.tracking import storage
 from tracker.tracking.embeddings import identities_of
+from tracker.tracking.engines import first_borders, lasting_state, new_engine, restore_state
 from tracker.tracking.notices import warn_if_none_good, warn_of_notices
 from tracker.tracking.pins import example_engine, pinned
 from tracker.tracking.refusals import (

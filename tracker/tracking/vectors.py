@@ -9,9 +9,10 @@ import numpy as np
 from tracker.boxes.detections import as_detections
 from tracker.columns import EMBEDDINGS, SIGNATURES
 from tracker.kernels.engine.identities import Gallery, new_gallery
-from tracker.kernels.engine.state import NO_VECTORS, Engine, with_width
+from tracker.kernels.engine.state import NO_VECTORS, Engine
 from tracker.kernels.geometry.overlap import POINT, ROTATED
 from tracker.tracking.embeddings import as_vectors, checked_embeddings
+from tracker.tracking.engines import with_width
 from tracker.tracking.signatures import Signatures
 
 

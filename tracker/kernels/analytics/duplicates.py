@@ -5,7 +5,7 @@ import numpy as np
 from tracker.kernels.analytics.sightings import TINY
 from tracker.kernels.analytics.state import FIRST, LAST
 from tracker.kernels.compiler import inlined, subroutine
-from tracker.kernels.engine.state import Record
+from tracker.kernels.records import Record
 
 RARER = 2.5  # A duplicate is seen so many times less often than the track that it shadows,
 COVERED = 0.25  # whose box covers this share of its own.

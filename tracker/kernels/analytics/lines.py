@@ -9,8 +9,9 @@ from tracker.kernels.analytics.grid import WORD_BITS, regions_in, swept_cells, w
 from tracker.kernels.analytics.segments import NO_PASS, clearance, left_normal, pass_through, point_at
 from tracker.kernels.analytics.sightings import Margin, Step, anchor_of, interpolate
 from tracker.kernels.analytics.state import CROSSED_IN, CROSSED_OUT, SURE_SIGHTINGS, Scene, admits, report
-from tracker.kernels.compiler import inlined, subroutine, trailing_zeros
-from tracker.kernels.engine.state import Record
+from tracker.kernels.compiler import inlined, subroutine
+from tracker.kernels.lanes import lowest_bit
+from tracker.kernels.records import Record
 
 GRAZE = 0.5  # Of a margin. A track that is no further over when it leaves a line's end has only grazed it.
 UPRIGHT = 0.7  # The cosine from which a direction leads away from the top or the bottom edge.
@@ -24,7 +25,7 @@ def note_passes(scene: Scene, slot: int, step: Step) -> None:
         near = regions_in(scene, cells, word)
         scene.unsettled[slot, word] |= near
         while near:
-            _note_pass(scene, slot, word * WORD_BITS + trailing_zeros(near), step)
+            _note_pass(scene, slot, word * WORD_BITS + lowest_bit(near), step)
             near &= near - 1
 
 
@@ -54,7 +55,7 @@ def count_passes(scene: Scene, count: int, slot: int, step: Step) -> int:
     for word in range(words_for(len(scene.lines))):
         lines = scene.unsettled[slot, word]
         while lines:
-            bit = trailing_zeros(lines)
+            bit = lowest_bit(lines)
             index = word * WORD_BITS + bit
             line, passage = scene.lines[index], scene.passages[slot, index]
             if passage.pending:

@@ -4,7 +4,7 @@ from math import isfinite, isnan, nan
 from typing import NamedTuple
 
 from tracker.kernels.compiler import inlined, subroutine
-from tracker.kernels.engine.state import Record
+from tracker.kernels.records import Record
 
 MARGIN_OF_WIDTH, MARGIN_OF_HEIGHT = 0.22, 0.2
 MIN_MARGIN = 0.008

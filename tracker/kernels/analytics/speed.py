@@ -6,7 +6,7 @@ import numpy as np
 
 from tracker.kernels.analytics.sightings import Point
 from tracker.kernels.compiler import inlined, subroutine
-from tracker.kernels.engine.state import Record
+from tracker.kernels.records import Record
 
 FADE_SECONDS = 0.4
 LAG_SECONDS = 0.5  # The fit is of the past, so it tells the speed of about so long ago.

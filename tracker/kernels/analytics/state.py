@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tracker.kernels.compiler import inlined, subroutine
-from tracker.kernels.engine.state import Record, record
+from tracker.kernels.records import Record, record
 
 STARTED, CROSSED_IN, CROSSED_OUT, ENTERED, DWELLED, LEFT, ENDED = range(7)
 # A track has only touched a zone until it is certain that the zone was entered.

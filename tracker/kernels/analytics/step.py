@@ -38,7 +38,7 @@ from tracker.kernels.analytics.state import (
 )
 from tracker.kernels.analytics.zones import close_visits, visit_zones
 from tracker.kernels.compiler import inlined, kernel, subroutine
-from tracker.kernels.engine.state import Record
+from tracker.kernels.records import Record
 
 REST_SECONDS = 2.0  # A track that has stayed within a margin for so long is not moving.
 

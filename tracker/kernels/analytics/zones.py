@@ -26,8 +26,9 @@ from tracker.kernels.analytics.state import (
     admits,
     report,
 )
-from tracker.kernels.compiler import inlined, subroutine, trailing_zeros
-from tracker.kernels.engine.state import Record
+from tracker.kernels.compiler import inlined, subroutine
+from tracker.kernels.lanes import lowest_bit
+from tracker.kernels.records import Record
 
 STAY_SECONDS = 0.15
 SHORTEST_VISIT = 0.001  # Seconds, as times are written.
@@ -41,7 +42,7 @@ def visit_zones(scene: Scene, count: int, slot: int, step: Step) -> int:
         near = regions_in(scene, cells, word)
         zones, scene.unsettled[slot, word] = near | scene.unsettled[slot, word], 0
         while zones:
-            bit = trailing_zeros(zones)
+            bit = lowest_bit(zones)
             index = (word - first_word) * WORD_BITS + bit
             count = _visit(scene, count, slot, index, step, near & (1 << bit) != 0)
             if scene.presence[slot, index] != OUTSIDE:

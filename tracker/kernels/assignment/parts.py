@@ -9,7 +9,8 @@ import numpy as np
 
 from tracker.kernels.assignment.dense import COLUMN_OF, ROW_OF, SETTLED, VIA_ROW, augment
 from tracker.kernels.assignment.sparse import UNMATCHED
-from tracker.kernels.compiler import inlined, trailing_zeros
+from tracker.kernels.compiler import inlined
+from tracker.kernels.lanes import lowest_bit
 
 WIDE, TALL, NO_PART = range(3)
 OF_ROWS, OF_COLUMNS = range(2)  # the rows of `parts`
@@ -20,7 +21,7 @@ ONE, ALL = np.uint64(1), ~np.uint64(0)
 
 @inlined
 def lowest_column(bits: np.uint64, word: int) -> int:
-    return word * 64 + int(np.int64(trailing_zeros(bits)))
+    return word * 64 + lowest_bit(bits)
 
 
 @inlined
@@ -83,6 +84,6 @@ def _take_free(bits: np.ndarray, row: int) -> int:
     for word in range(bits.shape[1]):
         free = bits[row, word] & bits[FREE, word]
         if free:
-            bits[FREE, word] ^= ONE << np.uint64(trailing_zeros(free))
+            bits[FREE, word] ^= ONE << np.uint64(lowest_bit(free))
             return lowest_column(free, word)
     return UNMATCHED

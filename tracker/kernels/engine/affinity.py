@@ -14,9 +14,10 @@ from tracker.kernels.engine.expectation import expected_box
 from tracker.kernels.engine.points import odds_at
 from tracker.kernels.engine.poses import pose_likeness
 from tracker.kernels.engine.shapes import NO_PADDING, compare
-from tracker.kernels.engine.state import Engine, Record, X, Y
+from tracker.kernels.engine.state import Engine
 from tracker.kernels.geometry.overlap import Box, box_at, intersection
 from tracker.kernels.lanes import Value, where
+from tracker.kernels.records import Record, X, Y
 
 # Scaling an affinity by this ranks it after all ordinary pairs, as a second round of matching would.
 SECOND_ROUND = 1e-4

@@ -7,9 +7,10 @@ slow estimate of the whole object: it coasts on while the visible part still fit
 import numpy as np
 
 from tracker.kernels.compiler import inlined
-from tracker.kernels.engine.state import HEIGHT, WIDTH, Record, X, Y
+from tracker.kernels.engine.state import HEIGHT, WIDTH
 from tracker.kernels.geometry.arithmetic import positive, smaller
 from tracker.kernels.geometry.overlap import Box
+from tracker.kernels.records import Record, X, Y
 
 SIZE_SECONDS = 0.8  # the memory of the whole object's size
 VELOCITY_SECONDS = 1.0  # and of its velocity

@@ -10,10 +10,11 @@ from tracker.kernels.assignment.sparse import UNMATCHED
 from tracker.kernels.compiler import inlined
 from tracker.kernels.engine.lifecycle import last_box
 from tracker.kernels.engine.shapes import areas_of
-from tracker.kernels.engine.state import Engine, Record, X, Y
+from tracker.kernels.engine.state import Engine
 from tracker.kernels.engine.vectors import blend, distance, set_centre, set_scale, squared_length
 from tracker.kernels.geometry.box_index import find_near
 from tracker.kernels.geometry.overlap import box_at, box_iou
+from tracker.kernels.records import Record, X, Y
 
 Moments = tuple[float, float, float]  # samples, mean, variance
 

@@ -6,9 +6,10 @@ A side of the hull round a frame's boxes that stays exactly put, while the hull 
 import numpy as np
 
 from tracker.kernels.compiler import inlined
-from tracker.kernels.engine.state import NO_BORDER, Record, X, Y
+from tracker.kernels.engine.state import NO_BORDER
 from tracker.kernels.geometry.arithmetic import larger, smaller
 from tracker.kernels.geometry.overlap import Box
+from tracker.kernels.records import Record, X, Y
 
 Sides = tuple[float, float]  # for x and y: -1 if the low side is cut, 1 if the high one, 0 if neither or both
 

@@ -6,8 +6,8 @@ The level is their mean, each weighted by its square. Junk has no say, so a quie
 import numpy as np
 
 from tracker.kernels.compiler import inlined
-from tracker.kernels.engine.state import Record
 from tracker.kernels.geometry.overlap import box_at
+from tracker.kernels.records import Record
 
 Sums = tuple[float, float]  # of the good scores' squares and cubes
 

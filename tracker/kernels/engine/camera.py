@@ -6,7 +6,8 @@ from tracker.kernels.assignment.sparse import UNMATCHED
 from tracker.kernels.compiler import inlined
 from tracker.kernels.engine.kalman import weakness_factor
 from tracker.kernels.engine.lifecycle import is_parked, is_steady
-from tracker.kernels.engine.state import ANGLE, BREADTH, LENGTH, MAX_INLIERS, Engine, X, Y
+from tracker.kernels.engine.state import ANGLE, BREADTH, LENGTH, MAX_INLIERS, Engine
+from tracker.kernels.records import X, Y
 
 MIN_INLIERS = 3  # Fewer tracks that shift alike may just be walking together.
 

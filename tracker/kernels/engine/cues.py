@@ -7,9 +7,9 @@ it changes from a track's prediction to its own box.
 import numpy as np
 
 from tracker.kernels.compiler import inlined
-from tracker.kernels.engine.state import Record
 from tracker.kernels.geometry.arithmetic import larger
 from tracker.kernels.geometry.overlap import Box
+from tracker.kernels.records import Record
 
 Changes = tuple[float, float, float, float, float, float]  # left, top, right, bottom, width, height
 EDGES = 4

@@ -3,7 +3,8 @@
 import numpy as np
 
 from tracker.kernels.compiler import inlined
-from tracker.kernels.engine.state import HEIGHT, WIDTH, Engine, Record, X, Y
+from tracker.kernels.engine.state import HEIGHT, WIDTH, Engine
+from tracker.kernels.records import Record, X, Y
 
 ENTRY_HITS = 4  # By then a track knows its velocity.
 NEAR_SIDES = 2.0

@@ -6,9 +6,10 @@ from tracker.kernels.assignment.sparse import UNMATCHED
 from tracker.kernels.compiler import inlined
 from tracker.kernels.engine.calibration import junk_score
 from tracker.kernels.engine.shapes import areas_of
-from tracker.kernels.engine.state import Engine, Record
+from tracker.kernels.engine.state import Engine
 from tracker.kernels.geometry.box_index import find_near
 from tracker.kernels.geometry.overlap import box_at, iou_of_areas
+from tracker.kernels.records import Record
 
 DUPLICATE = -1.0  # the evidence of a second box on an object that has a better one
 DUPLICATE_OVERLAP = 0.7

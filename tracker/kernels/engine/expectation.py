@@ -8,8 +8,9 @@ from tracker.kernels.engine.borders import cut_sides
 from tracker.kernels.engine.kalman import corners, square
 from tracker.kernels.engine.lifecycle import last_box
 from tracker.kernels.engine.points import point_prospects
-from tracker.kernels.engine.state import Engine, Record, X, Y
+from tracker.kernels.engine.state import Engine
 from tracker.kernels.geometry.overlap import Box
+from tracker.kernels.records import Record, X, Y
 
 MIN_DEVIATION = 0.03  # in sides: no prediction counts as surer than this
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from tracker.kernels.compiler import inlined, kernel
-from tracker.kernels.engine.state import Record, record
 from tracker.kernels.engine.vectors import blend, squared_distance, unit_scale
+from tracker.kernels.records import Record, record
 
 CAPACITY = 1024  # tracks, live and ended; the one unseen for longest makes room
 MAX_VIEWS = 1000.0  # that a mean is taken over

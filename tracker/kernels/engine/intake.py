@@ -6,9 +6,10 @@ from tracker.kernels.compiler import inlined
 from tracker.kernels.engine.calibration import Sums, calibrate, faded, lowest_level, with_score
 from tracker.kernels.engine.poses import take_pose
 from tracker.kernels.engine.shapes import pose_columns, shape_columns, take_shape
-from tracker.kernels.engine.state import Engine, Record
+from tracker.kernels.engine.state import Engine
 from tracker.kernels.geometry.box_index import BoxIndex, find_near
 from tracker.kernels.geometry.overlap import box_at
+from tracker.kernels.records import Record
 from tracker.limits import MAX_SCORE
 
 # Why a frame was not tracked. The step returns one of these in place of the report's length.

@@ -7,8 +7,9 @@ side along the same axis, so neither the frame rate nor the unit of length matte
 import numpy as np
 
 from tracker.kernels.compiler import inlined
-from tracker.kernels.engine.state import HEIGHT, WIDTH, Record, X, Y
+from tracker.kernels.engine.state import HEIGHT, WIDTH
 from tracker.kernels.geometry.overlap import Box
+from tracker.kernels.records import Record, X, Y
 
 ProcessNoise = tuple[float, float]  # the variances that position and velocity gain in a second
 

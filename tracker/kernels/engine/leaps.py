@@ -16,9 +16,10 @@ from tracker.kernels.engine.kalman import corners
 from tracker.kernels.engine.lifecycle import is_overdue, last_box
 from tracker.kernels.engine.poses import pose_likeness
 from tracker.kernels.engine.shapes import padded
-from tracker.kernels.engine.state import HEIGHT, WIDTH, Engine, Record, X, Y
+from tracker.kernels.engine.state import HEIGHT, WIDTH, Engine
 from tracker.kernels.geometry.box_index import find_near
 from tracker.kernels.geometry.overlap import Box, box_at, box_iou
+from tracker.kernels.records import Record, X, Y
 
 NO_ROOM = -1  # for more edges
 PLAIN_OVERLAP, OTHER_CLASS_OVERLAP = 0.2, 0.35  # A box of another class needs the second on top.

@@ -3,8 +3,9 @@
 import numpy as np
 
 from tracker.kernels.compiler import inlined
-from tracker.kernels.engine.state import HEIGHT, NO_SIGNS, WIDTH, Record, X, Y
+from tracker.kernels.engine.state import HEIGHT, NO_SIGNS, WIDTH
 from tracker.kernels.geometry.overlap import Box
+from tracker.kernels.records import Record, X, Y
 
 STILL_SECONDS = 2.0  # in one place before a track counts as stationary
 STILL_SIDES = 0.25  # how far it may wander meanwhile

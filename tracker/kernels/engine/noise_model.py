@@ -8,8 +8,9 @@ import numpy as np
 
 from tracker.kernels.compiler import inlined
 from tracker.kernels.engine.kalman import centre_and_size, weakness_factor
-from tracker.kernels.engine.state import NO_SIGNS, WIDTH, Record, X, Y
+from tracker.kernels.engine.state import NO_SIGNS, WIDTH
 from tracker.kernels.geometry.overlap import Box
+from tracker.kernels.records import Record, X, Y
 
 MAX_FACTOR = 25.0  # how far learning may take a variance from the preset's, either way
 MAX_INNOVATION = 4.0  # One wrong match must not outweigh the rest.

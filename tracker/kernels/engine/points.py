@@ -11,7 +11,8 @@ from tracker.kernels.assignment.sparse import UNMATCHED
 from tracker.kernels.compiler import inlined
 from tracker.kernels.engine.kalman import update_axis, weakness_factor
 from tracker.kernels.engine.lifecycle import last_box
-from tracker.kernels.engine.state import HEIGHT, NO_SIGNS, WIDTH, Engine, Record, X, Y
+from tracker.kernels.engine.state import HEIGHT, NO_SIGNS, WIDTH, Engine
+from tracker.kernels.records import Record, X, Y
 
 SIDE_DEVIATIONS = 16.0  # So a point that only jitters stays within a quarter of its side, and is stationary.
 TAILS = 2.0  # the degrees of freedom of the innovations, with which the odds are a plain square

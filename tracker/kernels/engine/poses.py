@@ -7,8 +7,9 @@ import numpy as np
 
 from tracker.kernels.compiler import inlined
 from tracker.kernels.engine.kalman import centre_and_size
-from tracker.kernels.engine.state import Engine, X, Y
+from tracker.kernels.engine.state import Engine
 from tracker.kernels.geometry.overlap import box_at
+from tracker.kernels.records import X, Y
 from tracker.limits import MAX_COORDINATE
 
 FADING = 0.85  # of a hidden keypoint's confidence, with each sighting

@@ -18,8 +18,8 @@ from tracker.columns import (
 from tracker.kernels.compiler import inlined
 from tracker.kernels.engine.kalman import weakness_factor
 from tracker.kernels.engine.lifecycle import is_stationary
-from tracker.kernels.engine.state import Record, X, Y
 from tracker.kernels.geometry.overlap import Box
+from tracker.kernels.records import Record, X, Y
 
 
 @inlined

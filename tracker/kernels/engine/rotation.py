@@ -10,9 +10,10 @@ import numpy as np
 from tracker.kernels.compiler import inlined
 from tracker.kernels.engine.kalman import centre_and_size, predict_axis, update_axis, weakness_factor
 from tracker.kernels.engine.noise_model import MAX_INNOVATION, learn_model, learning_rate
-from tracker.kernels.engine.state import ANGLE, BREADTH, LENGTH, Record, Rotation
+from tracker.kernels.engine.state import ANGLE, BREADTH, LENGTH, Rotation
 from tracker.kernels.geometry.overlap import Box
 from tracker.kernels.geometry.rotated import Rotated, hull, rotated_shape
+from tracker.kernels.records import Record
 
 Form = tuple[float, float, float]  # a box without its place: by LENGTH, BREADTH and ANGLE
 

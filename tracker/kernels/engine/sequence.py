@@ -5,8 +5,9 @@ import numpy as np
 from tracker.columns import TRACK_COUNT
 from tracker.kernels.compiler import inlined, kernel
 from tracker.kernels.engine.intake import HAS_NOTICE
-from tracker.kernels.engine.state import Engine, record
+from tracker.kernels.engine.state import Engine
 from tracker.kernels.engine.step import NEXT_FRAME, step, time_of_frame
+from tracker.kernels.records import record
 
 # Where the loop stands, so that it can go on after the engine has been given more room.
 CURSOR = record("", "frame last_frame row end_row written camera_frame")

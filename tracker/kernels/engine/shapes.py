@@ -10,7 +10,7 @@ from tracker.kernels.compiler import inlined
 from tracker.kernels.engine.cues import Changes, changes_between
 from tracker.kernels.engine.kalman import centre_and_size, square
 from tracker.kernels.engine.rotation import form_at, form_of, placed, restated, show_rotated, shown_form
-from tracker.kernels.engine.state import ANGLE, BREADTH, LENGTH, Engine, X, Y
+from tracker.kernels.engine.state import ANGLE, BREADTH, LENGTH, Engine
 from tracker.kernels.geometry.overlap import Box, area, box_at, box_iou, intersection, to_corners
 from tracker.kernels.geometry.rotated import (
     Rotated,
@@ -19,6 +19,7 @@ from tracker.kernels.geometry.rotated import (
     rotated_iou,
     seen_from,
 )
+from tracker.kernels.records import X, Y
 from tracker.limits import MAX_COORDINATE
 
 MIN_SIDE = 1e-12  # Below it, squares of squares vanish.

@@ -1,26 +1,19 @@
 """The engine's memory: what it keeps between frames, and the scratch that it reuses within one."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from tracker.columns import ROW_BYTES
-from tracker.kernels.assignment.sparse import Graph, new_graph
-from tracker.kernels.geometry.box_index import BoxIndex, new_index
+from tracker.kernels.assignment.sparse import Graph
+from tracker.kernels.geometry.box_index import BoxIndex
 from tracker.kernels.geometry.overlap import POINT, ROTATED, UPRIGHT
 from tracker.kernels.pinning import FixedRows
+from tracker.kernels.records import record
 from tracker.limits import MAX_COORDINATE
 
-Record = Any  # One element of a record array; its fields are attributes.
-
-X, Y, WIDTH, HEIGHT = range(4)
+WIDTH, HEIGHT = 2, 3  # A track's filters are for X, Y and these.
 LENGTH, BREADTH, ANGLE = range(3)  # of a rotated box; the length lies along the angle, and may be the shorter
 NO_VECTORS = np.empty((0, 0), np.float32)
-
-
-def record(floats: str, integers: str = "", pairs: str = "") -> np.dtype:
-    fields = [(name, "<f8") for name in floats.split()] + [(name, "<i8") for name in integers.split()]
-    return np.dtype((np.record, [*fields, *((name, "<f8", 2) for name in pairs.split())]))
 
 
 # One of a track's four Kalman filters, as it stood when the track was last seen.
@@ -100,14 +93,6 @@ GROUP_TRACKS, GROUP_CANDIDATES = 64, 1024
 CUE = record("usual_change cost")
 ENTRY = record("x y velocity_x velocity_y per_x per_y")  # The last two turn lengths into shares of "near".
 
-# The arrays that hold what was learnt, and those that hold a track between frames.
-PER_SCENE = ("scene", "noise_models", "cues", "borders", "entries", "mean_look")
-PER_TRACK = ("tracks", "filters", "amodal", "looks")
-
-_FIRST_CUES = np.array([(0.05, 0.7)] * 6, CUE)
-_FIRST_NOISE_MODELS = np.zeros(4, NOISE_MODEL)
-_FIRST_NOISE_MODELS[["scale", "process_scale"]] = 1
-
 
 class Rotation(NamedTuple):
     noise_models: np.ndarray  # (3,) NOISE_MODEL
@@ -157,131 +142,3 @@ class Engine(NamedTuple):
     @property
     def joints(self) -> int:
         return self.poses.detected.shape[1] if self.poses else 0
-
-
-def new_engine(
-    settings: np.ndarray,
-    shape: str = UPRIGHT,
-    tracks: int = 256,
-    detections: int = 128,
-    edges: int = 2048,
-    width: int = 0,
-) -> Engine:
-    nearby = new_index(detections, GROUP_CANDIDATES)
-    return Engine(
-        settings=settings,
-        scene=np.zeros(1, SCENE),
-        noise_models=_FIRST_NOISE_MODELS.copy(),
-        cues=_FIRST_CUES.copy(),
-        borders=first_borders(shape),
-        entries=np.zeros(32, ENTRY),
-        tracks=np.zeros(tracks, TRACK),
-        filters=np.zeros((tracks, 4), AXIS),
-        amodal=np.zeros((tracks, 2), AMODAL),
-        looks=np.zeros((tracks, width), np.float32),
-        mean_look=np.zeros(width, np.float32),
-        predictions=np.zeros((tracks, 4), AXIS),
-        detections=np.zeros(detections, DETECTION),
-        boxes=np.zeros((detections, 4)),
-        camera=np.zeros((2, 3)),
-        report=np.ndarray((1 + 2 * tracks, 8), buffer=bytearray(ROW_BYTES * (1 + 2 * tracks))),
-        inliers=np.empty((MAX_INLIERS, 2), INLIER),
-        expectations=np.empty(GROUP_TRACKS, EXPECTATION),
-        fits=np.zeros(len(nearby.found)),
-        nearby=nearby,
-        graph=new_graph(tracks, detections, edges),
-        rotation=_new_rotation(tracks, detections) if shape == ROTATED else None,
-        points=_new_point_motion() if shape == POINT else None,
-    )
-
-
-def first_borders(shape: str) -> np.ndarray:
-    """Pictures begin at 0, but they cut only upright boxes."""
-    origin = 0 if shape == UPRIGHT else NO_BORDER
-    return np.array([(position, NO_BORDER) for position in (origin, origin, NO_BORDER, NO_BORDER)], BORDER)
-
-
-def _new_rotation(tracks: int, detections: int) -> Rotation:
-    filters, predictions = np.zeros((2, tracks, 3), FORM_AXIS)
-    return Rotation(
-        _FIRST_NOISE_MODELS[:3].copy(), filters, predictions, np.zeros((detections, 3)), np.zeros((tracks, 5))
-    )
-
-
-def _new_point_motion() -> np.ndarray:
-    """While `step` is 0 no point has moved, and any lengths will do."""
-    motion = np.zeros(1, POINT_MOTION)
-    motion["deviation"] = motion["spacing"] = motion["period"] = 1
-    motion["drag"] = motion["jitter"] = 0.3
-    motion["births"] = 0.02
-    return motion
-
-
-def resized(engine: Engine, tracks: int, detections: int, edges: int) -> Engine:
-    """The same state with at least this much room."""
-    larger = new_engine(
-        engine.settings,
-        engine.shape,
-        max(tracks, len(engine.tracks)),
-        max(detections, len(engine.detections)),
-        max(edges, len(engine.graph.edges)),
-        len(engine.mean_look),
-    )
-    larger = with_joints(larger, engine.joints)
-    restore_state(larger, {"camera": engine.camera, **lasting_state(engine)})
-    return larger
-
-
-def with_shape(engine: Engine, shape: str) -> Engine:
-    """For an engine without tracks. Its clock and ids go on, and what it learnt of motion is forgotten."""
-    other = new_engine(engine.settings, shape, width=len(engine.mean_look))
-    restore_state(other, {"scene": engine.scene, "mean_look": engine.mean_look})
-    other.scene[["noise_samples", "cue_samples", "entries", "closedness"]] = 0
-    return other
-
-
-def with_joints(engine: Engine, joints: int) -> Engine:
-    """The same tracks, ready for so many keypoints. Their poses are forgotten."""
-    remembered, detected = (
-        np.zeros((len(rows), joints), KEYPOINT) for rows in (engine.tracks, engine.detections)
-    )
-    return engine._replace(poses=Poses(remembered, detected) if joints else None)
-
-
-def with_width(engine: Engine, width: int, has_embeddings: bool) -> Engine:
-    """The same tracks, ready for appearance vectors of another kind. What others taught is forgotten."""
-    for name in LEARNT_OF_LOOKS.split():
-        engine.scene[name] = 0
-    engine.scene["has_embeddings"] = has_embeddings
-    engine.tracks["look_weight"] = engine.tracks["look_scale"] = 0
-    looks = np.zeros((len(engine.tracks), width), np.float32)
-    return engine._replace(looks=looks, mean_look=np.zeros(width, np.float32))
-
-
-def lasting_state(engine: Engine) -> dict[str, np.ndarray]:
-    """Views of all that is kept between frames."""
-    per_scene, per_track = _arrays_that_last(engine)
-    return per_scene | {name: values[: engine.scene[0].tracks] for name, values in per_track.items()}
-
-
-def restore_state(engine: Engine, state: dict[str, np.ndarray]) -> None:
-    per_scene, per_track = _arrays_that_last(engine)
-    arrays = {"camera": engine.camera} | per_scene | per_track
-    for name, kept in state.items():
-        arrays[name][: len(kept)] = kept
-
-
-def _arrays_that_last(engine: Engine) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
-    per_scene, per_track = (
-        {name: getattr(engine, name) for name in names} for names in (PER_SCENE, PER_TRACK)
-    )
-    if engine.rotation:
-        per_scene["form_noise_models"], per_track["forms"] = (
-            engine.rotation.noise_models,
-            engine.rotation.filters,
-        )
-    if engine.points is not None:
-        per_scene["point_motion"] = engine.points
-    if engine.poses:
-        per_track["poses"] = engine.poses.remembered
-    return per_scene, per_track

@@ -44,9 +44,10 @@ from tracker.kernels.engine.motion import (
 from tracker.kernels.engine.points import measure_first_lengths
 from tracker.kernels.engine.report import close_report, report_track
 from tracker.kernels.engine.shapes import outline
-from tracker.kernels.engine.state import Engine, Record, X, Y
+from tracker.kernels.engine.state import Engine
 from tracker.kernels.engine.tracks import continue_tracks, end_tracks, start_tracks
 from tracker.kernels.geometry.box_index import build_index
+from tracker.kernels.records import Record, X, Y
 
 NEXT_FRAME = -np.inf  # in place of a timestamp: one frame after the last
 

@@ -24,8 +24,9 @@ from tracker.kernels.engine.points import follow_point
 from tracker.kernels.engine.poses import remember_pose
 from tracker.kernels.engine.report import report_ended, report_track, shown_box
 from tracker.kernels.engine.shapes import NO_PADDING, compare, outline
-from tracker.kernels.engine.state import Engine, X, Y
+from tracker.kernels.engine.state import Engine
 from tracker.kernels.geometry.overlap import Box, box_at
+from tracker.kernels.records import X, Y
 
 SWARM = 4096  # More points start their tracks from left to right, so that neighbours share the cache.
 MAX_SAMPLES = 32  # tracks a frame that the noise and the cues are learnt from

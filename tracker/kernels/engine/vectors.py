@@ -7,7 +7,7 @@ Vectors stay as they came, with a `NORM` beside each, so that the centre may mov
 import numpy as np
 
 from tracker.kernels.compiler import inlined, reordered
-from tracker.kernels.engine.state import Record
+from tracker.kernels.records import Record
 
 CENTRING = 0.9  # of the mean. With all of it, a lone object would be nothing but its noise.
 MIN_SQUARES, MAX_SQUARES = 1e-70, 1e70  # Beyond these, a scale is out of single precision.

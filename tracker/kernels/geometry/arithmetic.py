@@ -1,4 +1,4 @@
-"""What lets one formula serve two back ends: numbers in a kernel, and PyTorch tensors in plain Python.
+"""What lets one formula serve numbers and lanes in a kernel, and PyTorch tensors in plain Python.
 
 A formula uses operators and the primitives below, and never branches on a value.
 """
@@ -10,15 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from tracker.kernels.compiler import Function, compiled_as
+from tracker.kernels.compiler import compiled_as
 from tracker.kernels.lanes import where
 
-Value = Any  # A number or a tensor.
-
-
-def formula(function: Function) -> Function:
-    """A function that kernels inline, and that Python runs as it is written."""
-    return compiled_as(function, function)
+Value = Any  # A number, lanes or a tensor.
 
 
 def _primitive(on_tensors: Callable[..., Value]) -> Callable[[Callable[..., float]], Callable[..., Value]]:

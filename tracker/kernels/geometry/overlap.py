@@ -6,7 +6,7 @@ An empty or inverted box overlaps nothing. A NaN in a box makes its overlaps NaN
 import numpy as np
 
 from tracker.kernels.compiler import inlined
-from tracker.kernels.geometry.arithmetic import Value, formula, larger, nonzero, positive, smaller
+from tracker.kernels.geometry.arithmetic import Value, larger, nonzero, positive, smaller
 from tracker.limits import BOX_FORMATS
 
 Box = tuple[Value, ...]
@@ -21,7 +21,7 @@ def box_at(rows: np.ndarray, row: int) -> Box:
     return rows[row, 0], rows[row, 1], rows[row, 2], rows[row, 3]
 
 
-@formula
+@inlined
 def to_corners(box: Box, box_format: int) -> Box:
     x, y, width, height = box
     if box_format == XYWH:
@@ -31,7 +31,7 @@ def to_corners(box: Box, box_format: int) -> Box:
     return box
 
 
-@formula
+@inlined
 def from_corners(box: Box, box_format: int) -> Box:
     x1, y1, x2, y2 = box
     if box_format == XYWH:
@@ -41,7 +41,7 @@ def from_corners(box: Box, box_format: int) -> Box:
     return box
 
 
-@formula
+@inlined
 def area(box: Box) -> Value:
     """The volume, for a solid box."""
     flat = positive(box[2] - box[0]) * positive(box[3] - box[1])
@@ -50,7 +50,7 @@ def area(box: Box) -> Value:
     return flat
 
 
-@formula
+@inlined
 def intersection(a: Box, b: Box) -> Value:
     x1, y1, x2, y2 = larger(a[0], b[0]), larger(a[1], b[1]), smaller(a[2], b[2]), smaller(a[3], b[3])
     if len(a) == 6:
@@ -58,12 +58,12 @@ def intersection(a: Box, b: Box) -> Value:
     return area((x1, y1, x2, y2))
 
 
-@formula
+@inlined
 def iou_of_areas(shared: Value, a: Value, b: Value) -> Value:
     """An empty `a` shares nothing, so any divisor will do. Mending `a` alone is free in a loop over `b`."""
     return shared / (nonzero(a) + b - shared)
 
 
-@formula
+@inlined
 def box_iou(a: Box, b: Box) -> Value:
     return iou_of_areas(intersection(a, b), area(a), area(b))

@@ -8,7 +8,7 @@ from functools import cache
 
 import numpy as np
 
-from tracker.kernels.compiler import bind, inlined, kernel, stack_array, trailing_zeros
+from tracker.kernels.compiler import bind, inlined, kernel, stack_array
 from tracker.kernels.geometry.overlap import Box, box_at, from_corners, to_corners
 from tracker.kernels.geometry.rotated import hull, rotated_at
 from tracker.kernels.geometry.tiles import (
@@ -22,6 +22,7 @@ from tracker.kernels.geometry.tiles import (
     whole_lanes,
 )
 from tracker.kernels.geometry.variants import ROTATED_KINDS, formulas
+from tracker.kernels.lanes import lowest_bit
 
 ByDtype = dict[np.dtype, Callable[..., None]]  # A kernel for each dtype of `out`.
 QUEUE = TILE_WIDTH + 128  # pairs of rotated boxes: a batch, and room for one more row
@@ -84,7 +85,7 @@ def _rotated_matrix_kernel(kind: str) -> ByDtype:
                 for first in range(0, count, 64):
                     bits = touching_bits(hulls, first, min(64, count - first), hull(box))
                     while bits:
-                        column = first + int(np.int64(trailing_zeros(bits)))
+                        column = first + lowest_bit(bits)
                         put_rotated(firsts, queued, box)
                         put_rotated(seconds, queued, rotated_in(others, column))
                         places[queued] = row * len(b) + start + column

@@ -12,7 +12,6 @@ from tracker.kernels.compiler import inlined
 from tracker.kernels.geometry.arithmetic import (
     Value,
     cosine,
-    formula,
     larger,
     nonzero,
     positive,
@@ -33,7 +32,7 @@ class Rotated(NamedTuple):
     sin: Value
 
 
-@formula
+@inlined
 def rotated_shape(values: Box, box_format: int = 0) -> Rotated:
     """From `cx, cy, w, h, angle`. A negative side has no length, and a NaN anywhere spoils the hull too."""
     x, y, width, height, angle = values
@@ -47,20 +46,20 @@ def rotated_at(rows: np.ndarray, row: int) -> Rotated:
     return rotated_shape((rows[row, 0], rows[row, 1], rows[row, 2], rows[row, 3], rows[row, 4]), 0)
 
 
-@formula
+@inlined
 def reach(box: Rotated) -> Point:
     """How far the box extends from its centre, along x and along y."""
     cos, sin = abs(box.cos), abs(box.sin)
     return box.half_width * cos + box.half_height * sin, box.half_width * sin + box.half_height * cos
 
 
-@formula
+@inlined
 def hull(box: Rotated) -> Box:
     x, y = reach(box)
     return box.x - x, box.y - y, box.x + x, box.y + y
 
 
-@formula
+@inlined
 def seen_from(viewer: Rotated, box: Rotated) -> Rotated:
     """`box` in the coordinates that have `viewer` upright at their origin."""
     x, y, cos, sin = box.x - viewer.x, box.y - viewer.y, viewer.cos, viewer.sin
@@ -74,24 +73,24 @@ def seen_from(viewer: Rotated, box: Rotated) -> Rotated:
     )
 
 
-@formula
+@inlined
 def rotated_area(box: Rotated) -> Value:
     return 4 * box.half_width * box.half_height
 
 
-@formula
+@inlined
 def _clamped(value: Value, limit: Value) -> Value:
     return smaller(limit, larger(-limit, value))
 
 
-@formula
+@inlined
 def _mean_above_zero(start: Value, end: Value) -> Value:
     """The mean of max(value, 0) as the value goes evenly from `start` to `end`."""
     above = positive(start) + positive(end)
     return above / 2 * (above / nonzero(abs(start) + abs(end)))
 
 
-@formula
+@inlined
 def _swept(a: Rotated, start: Point, end: Point) -> Value:
     """The signed area of upright `a` that lies to the left of an edge."""
     first_y, last_y = _clamped(start[1], a.half_height), _clamped(end[1], a.half_height)
@@ -103,14 +102,14 @@ def _swept(a: Rotated, start: Point, end: Point) -> Value:
     return within * (past_left - past_right)
 
 
-@formula
+@inlined
 def _reaches_into(a: Rotated, seen: Rotated) -> Value:
     """Whether neither of `a`'s axes parts it from a box that is seen from it."""
     x, y = reach(seen)
     return (abs(seen.x) < a.half_width + x) & (abs(seen.y) < a.half_height + y)
 
 
-@formula
+@inlined
 def rotated_intersection(a: Rotated, b: Rotated) -> Value:
     seen = seen_from(a, b)
     along_x, along_y = seen.half_width * seen.cos, seen.half_width * seen.sin
@@ -126,11 +125,11 @@ def rotated_intersection(a: Rotated, b: Rotated) -> Value:
     return smaller(smaller(rotated_area(a), rotated_area(b)), positive(shared)) * touch
 
 
-@formula
+@inlined
 def rotated_iou(a: Rotated, b: Rotated) -> Value:
     return iou_of_areas(rotated_intersection(a, b), rotated_area(a), rotated_area(b))
 
 
-@formula
+@inlined
 def rotated_ioa(a: Rotated, b: Rotated) -> Value:
     return rotated_intersection(a, b) / nonzero(rotated_area(a))

@@ -4,7 +4,8 @@ import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from tracker.kernels.geometry.arithmetic import Value, formula, larger, nonzero, slope_angle, smaller
+from tracker.kernels.compiler import inlined
+from tracker.kernels.geometry.arithmetic import Value, larger, nonzero, slope_angle, smaller
 from tracker.kernels.geometry.overlap import Box, area, intersection, iou_of_areas, to_corners
 from tracker.kernels.geometry.rotated import rotated_ioa, rotated_iou, rotated_shape
 
@@ -15,7 +16,7 @@ class Shape(NamedTuple):
     aspect: Value  # The diagonal's angle from the vertical, in right angles. Only CIoU has it filled in.
 
 
-@formula
+@inlined
 def flat_shape(values: Box, box_format: int) -> Shape:
     """An inverted side shrinks to nothing, which keeps the box's centre inside any enclosing box."""
     x1, y1, x2, y2 = to_corners(values, box_format)
@@ -23,20 +24,20 @@ def flat_shape(values: Box, box_format: int) -> Shape:
     return Shape(box, area(box), 0.0)
 
 
-@formula
+@inlined
 def _shape_with_aspect(values: Box, box_format: int) -> Shape:
     box, size, _ = flat_shape(values, box_format)
     return Shape(box, size, slope_angle(box[2] - box[0], box[3] - box[1]) * (2 / math.pi))
 
 
-@formula
+@inlined
 def _solid_shape(values: Box, box_format: int) -> Shape:
     x1, y1, z1, x2, y2, z2 = values
     box = x1, y1, larger(x1, x2), larger(y1, y2), z1, larger(z1, z2)
     return Shape(box, area(box), 0.0)
 
 
-@formula
+@inlined
 def _enclosing(a: Box, b: Box) -> Box:
     x1, y1, x2, y2 = smaller(a[0], b[0]), smaller(a[1], b[1]), larger(a[2], b[2]), larger(a[3], b[3])
     if len(a) == 6:
@@ -44,7 +45,7 @@ def _enclosing(a: Box, b: Box) -> Box:
     return x1, y1, x2, y2
 
 
-@formula
+@inlined
 def _enclosing_area(a: Box, b: Box) -> Value:
     """No side can be negative, and each step that `area` would add costs a gradient's time."""
     hull = _enclosing(a, b)
@@ -54,7 +55,7 @@ def _enclosing_area(a: Box, b: Box) -> Value:
     return flat
 
 
-@formula
+@inlined
 def _centre_penalty(a: Box, b: Box) -> Value:
     """The squared distance of the centres over the squared diagonal of the enclosing box."""
     hull = _enclosing(a, b)
@@ -66,30 +67,30 @@ def _centre_penalty(a: Box, b: Box) -> Value:
     return distance / 4 / nonzero(diagonal)
 
 
-@formula
+@inlined
 def plain_iou(a: Shape, b: Shape) -> Value:
     return iou_of_areas(intersection(a.box, b.box), a.area, b.area)
 
 
-@formula
+@inlined
 def generalised_iou(a: Shape, b: Shape) -> Value:
     shared, hull = intersection(a.box, b.box), _enclosing_area(a.box, b.box)
     union = a.area + b.area - shared
     return shared / nonzero(union) - (hull - union) / nonzero(hull)
 
 
-@formula
+@inlined
 def distance_iou(a: Shape, b: Shape) -> Value:
     return plain_iou(a, b) - _centre_penalty(a.box, b.box)
 
 
-@formula
+@inlined
 def complete_iou(a: Shape, b: Shape) -> Value:
     iou, mismatch = plain_iou(a, b), (a.aspect - b.aspect) ** 2
     return iou - _centre_penalty(a.box, b.box) - mismatch**2 / nonzero(1 - iou + mismatch)
 
 
-@formula
+@inlined
 def intersection_over_area(a: Shape, b: Shape) -> Value:
     return intersection(a.box, b.box) / nonzero(a.area)
 

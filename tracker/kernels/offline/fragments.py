@@ -9,9 +9,10 @@ from tracker.kernels.compiler import inlined, kernel
 from tracker.kernels.engine.appearance import add_look, compare_looks
 from tracker.kernels.engine.cues import EDGES
 from tracker.kernels.engine.motion import predict_filters
-from tracker.kernels.engine.state import NORM, Engine, X, Y, record
+from tracker.kernels.engine.state import NORM, Engine
 from tracker.kernels.engine.vectors import set_centre, squared_length, unit_scale
 from tracker.kernels.offline.smoothing import END, START
+from tracker.kernels.records import X, Y, record
 
 # What may follow a fragment: the one that the `online` pass put after it, the one that the `reverse` pass
 # did, and any from `later` on.

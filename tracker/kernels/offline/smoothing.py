@@ -19,8 +19,9 @@ from tracker.kernels.engine.rotation import (
     start_form,
     update_form,
 )
-from tracker.kernels.engine.state import Engine, Record, Rotation
+from tracker.kernels.engine.state import Engine, Rotation
 from tracker.kernels.geometry.overlap import box_at
+from tracker.kernels.records import Record
 
 END, START = range(2)
 

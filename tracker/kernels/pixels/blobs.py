@@ -3,8 +3,8 @@
 import numpy as np
 
 from tracker.kernels.compiler import inlined, subroutine
-from tracker.kernels.engine.state import Record, X, Y, record
 from tracker.kernels.pixels.background import DOUBTFUL, FREE, TOLERANCE, Background
+from tracker.kernels.records import Record, X, Y, record
 
 SHARP_LEVELS, SHARP_OUTLINE, SHARP_IN_GREY = 16.0, 0.7, 0.3
 BRIDGE, SIDEWAYS = 2, 1  # Runs this many rows or columns apart are one blob.

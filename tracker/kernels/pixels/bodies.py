@@ -6,8 +6,8 @@ A body is a short memory of an object, which keeps its size and its course while
 import numpy as np
 
 from tracker.kernels.compiler import inlined, subroutine
-from tracker.kernels.engine.state import Record, X, Y, record
 from tracker.kernels.pixels.blobs import NONE, area
+from tracker.kernels.records import Record, X, Y, record
 
 CLAIM_SHARE, BURIED_SHARE, WHOLE_SHARE, CUT_SHARE = 0.2, 0.7, 0.5, 0.75
 VELOCITY_SECONDS, CROWDED_VELOCITY_SECONDS, GROW_SECONDS, SHRINK_SECONDS = 0.4, 1.4, 0.1, 0.6

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from tracker.kernels.compiler import inlined, kernel, subroutine
-from tracker.kernels.engine.state import Record, X, Y, record
 from tracker.kernels.pixels.background import (
     FREE,
     HELD,
@@ -19,6 +18,7 @@ from tracker.kernels.pixels.background import (
 )
 from tracker.kernels.pixels.blobs import BLOB, NONE, RUN, find_runs, gather, judge, vote
 from tracker.kernels.pixels.bodies import BODY, GHOST_PRESENCE, WEAK_QUALITY, adopt, claim, see, share, start
+from tracker.kernels.records import Record, X, Y, record
 
 MOST_RUNS, MOST_BLOBS = 8192, 400
 WELL_LIT, CUT_LEVELS, GREY_LEVELS = 110, 25, 5
