@@ -28,7 +28,7 @@ from tracker.kernels.engine.state import Engine
 from tracker.kernels.geometry.overlap import Box, box_at
 from tracker.kernels.records import X, Y
 
-SWARM = 4096  # More points start their tracks from left to right, so that neighbours share the cache.
+SWARM = 2048  # More detections start their tracks from left to right, so that neighbours share the cache.
 MAX_SAMPLES = 32  # tracks a frame that the noise and the cues are learnt from
 
 
@@ -114,7 +114,7 @@ def _sample_mask(tracks: int) -> int:
 def start_tracks(engine: Engine, reported: int, vectors: np.ndarray) -> int:
     """Begin a track on each unmatched detection that may be a new object. Returns the new `reported`."""
     settings, scene = engine.settings[0], engine.scene[0]
-    is_swarm = engine.points is not None and scene.detections > SWARM
+    is_swarm = scene.detections > SWARM
     for place in range(scene.detections):
         column = int(np.int64(engine.nearby.order[place])) if is_swarm else place
         detection, taken = engine.detections[column], engine.graph.columns[column]["row"] != UNMATCHED
