@@ -56,6 +56,10 @@ def store(array: np.ndarray, start: int, value: Value) -> None:
     array[start : start + np.size(value)] = value
 
 
+def prefetch(array: np.ndarray, row: int) -> None:
+    """Start to bring a row into the cache. It need not exist."""
+
+
 class _Lanes(types.Type):
     def __init__(self, dtype: Any) -> None:
         self.dtype = dtype
@@ -207,6 +211,15 @@ def _at_most(context: Any, builder: Any, signature: Any, array: Any, start: Any,
     return builder.bitcast(builder.icmp_signed("<=", values, _repeated(builder, limit, WINDOW)), start.type)
 
 
+def _prefetch(context: Any, builder: Any, signature: Any, array: Any, row: Any) -> Any:
+    made = context.make_array(signature.args[0])(context, builder, array)
+    offset = builder.mul(row, builder.extract_value(made.strides, 0))
+    address = cgutils.pointer_add(builder, made.data, offset, cgutils.voidptr_t)
+    arguments = [address, *map(cgutils.int32_t, (1, 3, 1))]  # to write, in every cache, data
+    kind = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments])
+    builder.call(builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind), arguments)
+
+
 def _gathering(array: Any, index: Any) -> Any:
     """Of `array[lanes]` and `array[lanes, column]`."""
     parts = list(index) if isinstance(index, types.Tuple) else [index]
@@ -237,6 +250,7 @@ _define(where, _choice, partial(_instruction, "select"))
 _define(as_bits, types.int64, _pack)
 _define(store, lambda array, _, value: types.none(array, types.int64, value), _store)
 _define(at_most, lambda array, *_: types.int64(array, types.int64, array.dtype), _at_most)
+_define(prefetch, lambda array, _: types.none(array, types.int64), _prefetch)
 _define(count_bits, lambda _: types.int64(types.int64), partial(_instruction, "ctpop"))
 _define(
     lowest_bit,

@@ -26,9 +26,11 @@ from tracker.kernels.engine.report import report_ended, report_track, shown_box
 from tracker.kernels.engine.shapes import NO_PADDING, compare, outline
 from tracker.kernels.engine.state import Engine
 from tracker.kernels.geometry.overlap import Box, box_at
+from tracker.kernels.lanes import prefetch
 from tracker.kernels.records import X, Y
 
 SWARM = 2048  # More detections start their tracks from left to right, so that neighbours share the cache.
+PREFETCH_TRACKS = 6
 MAX_SAMPLES = 32  # tracks a frame that the noise and the cues are learnt from
 
 
@@ -39,6 +41,7 @@ def continue_tracks(engine: Engine, any_leaps: bool, vectors: np.ndarray) -> int
     reported, sample_mask = 0, _sample_mask(scene.tracks)
     for slot in range(scene.tracks):
         track, column = engine.tracks[slot], engine.graph.rows[slot]["column"]
+        _prefetch_match(engine, slot + PREFETCH_TRACKS)
         if column == UNMATCHED:
             track.misses += 1
             continue
@@ -67,6 +70,16 @@ def continue_tracks(engine: Engine, any_leaps: bool, vectors: np.ndarray) -> int
             _report(engine, reported, slot, detection.row, shown)
             reported += 1
     return reported
+
+
+@inlined
+def _prefetch_match(engine: Engine, slot: int) -> None:
+    """Detections come in any order, and those of a large crowd do not fit the cache."""
+    if slot < engine.scene[0].tracks:
+        column = engine.graph.rows[slot]["column"]
+        prefetch(engine.boxes, column)
+        prefetch(engine.detections, column)
+        prefetch(engine.detections, column + 1)  # for the end of the record
 
 
 @inlined
