@@ -2,8 +2,9 @@
 
 import sys
 import tracemalloc
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from time import perf_counter
 
@@ -12,9 +13,9 @@ from simulation import crowd, detect, traffic
 from timing import duration, measure, print_table
 from update import replay
 
-from tracker import Tracker, track_sequence, tune
+from tracker import Detections, Tracker, track_sequence, tune
 
-FRAMES = 200
+FRAMES, OBJECTS = 200, (5, 50, 2000)
 
 
 def with_classes(rows: np.ndarray) -> np.ndarray:
@@ -33,10 +34,62 @@ def forms() -> Iterator[list[str]]:
         "Classes that flicker": with_classes,
         "One box over all others": with_huge_box,
     }
-    clips = [crowd(objects, FRAMES, seed=7) for objects in (5, 50, 2000)]
+    clips = [crowd(objects, FRAMES, seed=7) for objects in OBJECTS]
     for name, convert in converters.items():
         seconds = measure({len(clip[0]): replay(Tracker, convert, [clip]) for clip in clips}, repeats=3)
         yield [name, *(duration(each / FRAMES) for each in seconds.values())]
+
+
+def with_looks(objects: int) -> list[dict]:
+    """Each frame of a crowd in every shape, with looks and poses that stay with their objects."""
+    random, frames = np.random.default_rng(7), []
+    looks, poses = random.normal(size=(objects, 128)), random.random((objects, 17, 2))
+    angles = random.uniform(0, np.pi, objects)
+    for rows in crowd(objects, 50, seed=7, with_ids=True):
+        corners, sides, scores, ids = (
+            rows[:, :2],
+            rows[:, 2:4] - rows[:, :2],
+            rows[:, 4],
+            rows[:, 5].astype(int),
+        )
+        keypoints = corners[:, None] + poses[ids] * sides[:, None]
+        frames.append(
+            {
+                "boxes": rows[:, :5],
+                "named": Detections.from_columns(rows[:, :4], scores),
+                "vectors": np.float32(looks[ids] + random.normal(0, 0.5, (len(ids), 128))),
+                "posed": Detections.from_columns(rows[:, :4], scores, keypoints=keypoints),
+                "rotated": np.column_stack([corners, sides, angles[ids], scores]),
+                "points": np.column_stack([corners, scores]),
+            }
+        )
+    return frames
+
+
+def features() -> Iterator[list[str]]:
+    image, still = np.random.default_rng(0).integers(0, 256, (1080, 1920, 3), np.uint8), np.eye(2, 3)
+    ways = {
+        "`Detections`": ("xyxy", lambda update, frame: update(frame["named"])),
+        "`camera_motion`": ("xyxy", lambda update, frame: update(frame["boxes"], None, still)),
+        "`image`": ("xyxy", lambda update, frame: update(frame["boxes"], image=image)),
+        "`embeddings`, 128 wide": (
+            "xyxy",
+            lambda update, frame: update(frame["boxes"], embeddings=frame["vectors"]),
+        ),
+        "17 keypoints": ("xyxy", lambda update, frame: update(frame["posed"])),
+        "Rotated boxes": ("cxcywha", lambda update, frame: update(frame["rotated"])),
+        "Points": ("xy", lambda update, frame: update(frame["points"])),
+    }
+
+    def track(box_format: str, give: Callable, frames: list[dict]) -> None:
+        update = Tracker(box_format=box_format).update
+        for frame in frames:
+            give(update, frame)
+
+    clips = {objects: with_looks(objects) for objects in OBJECTS}
+    for name, way in ways.items():
+        seconds = measure({objects: partial(track, *way, clip) for objects, clip in clips.items()}, repeats=3)
+        yield [name, *(duration(seconds[objects] / len(clip)) for objects, clip in clips.items())]
 
 
 def threads() -> Iterator[list[str]]:
@@ -86,7 +139,11 @@ def tuning(data: Path) -> Iterator[list[str]]:
 
 if __name__ == "__main__":
     shared = Path(sys.argv[1] if len(sys.argv) > 1 else "../shared")
-    print_table("The default's update, by form of input", ["Input", "5 objects", "50", "2,000"], forms())
+    print_table(
+        "The default's update, by form of input",
+        ["Input", "5 objects", "50", "2,000"],
+        [*forms(), *features()],
+    )
     print_table("Two threads with a tracker each", ["Objects", "Speed-up"], threads())
     print_table(
         "track_sequence on traffic at 30 fps", ["Input", "Online", "Offline", "Offline memory"], recordings()

@@ -8,7 +8,7 @@ import numpy as np
 WIDTH, HEIGHT = 1280, 720
 
 
-def crowd(objects: int, frames: int, seed: int = 0) -> list[np.ndarray]:
+def crowd(objects: int, frames: int, seed: int = 0, with_ids: bool = False) -> list[np.ndarray]:
     """Each frame's (N, 5) detections of walkers at 30 fps. The field grows so that their density stays."""
     random = np.random.default_rng(seed)
     field = np.array([1920, 1080]) * np.sqrt(objects / 100)
@@ -18,7 +18,7 @@ def crowd(objects: int, frames: int, seed: int = 0) -> list[np.ndarray]:
     for frame in range(frames):
         corner = start + frame * velocity
         boxes = np.hstack([corner, corner + size]) + random.normal(0, 1, (objects, 4))
-        rows = np.column_stack([boxes, random.beta(12, 2, objects)])
+        rows = np.column_stack([boxes, random.beta(12, 2, objects), np.arange(objects)][: 2 + with_ids])
         scenes.append(random.permutation(rows[random.random(objects) > 0.03]))
     return scenes
 

@@ -54,25 +54,32 @@ def real_clips(folder: Path) -> Clips:
     return clips
 
 
-def compare(name: str, clips: Clips, peers: list[str]) -> list[str]:
+def compare(name: str, clips: Clips) -> list[str]:
     contenders = {label: replay(new_tracker, np.asarray, clips) for label, new_tracker in OURS.items()}
-    contenders |= {peer: replay(*PEERS[peer], clips) for peer in peers}
+    contenders |= {peer: replay(*PEERS[peer], clips) for peer in PEERS}
     seconds = {label: total / sum(map(len, clips)) for label, total in measure(contenders, repeats=5).items()}
-    if not peers:
-        return [name, "", *(duration(seconds[label]) for label in OURS)]
-    peer = min(peers, key=seconds.__getitem__)
+    peer = min(PEERS, key=seconds.__getitem__)
     ours = [f"{duration(seconds[label])} ({seconds[peer] / seconds[label]:.1f}x)" for label in OURS]
     return [name, f"{duration(seconds[peer])}, {peer}", *ours]
 
 
 def rows(data: Path) -> Iterator[list[str]]:
     for name in ("kitti", "dancetrack", "mot17", "mot20"):
-        yield compare(name, real_clips(data / name), list(PEERS))
-    yield compare("200 objects", [crowd(200, 100)], list(PEERS))
-    yield compare("1,000 objects", [crowd(1000, 100)], list(PEERS))
-    yield compare("10,000 objects", [crowd(10_000, 100)], [])
+        yield compare(name, real_clips(data / name))
+    yield compare("200 objects", [crowd(200, 100)])
+    yield compare("1,000 objects", [crowd(1000, 100)])
+
+
+def growth() -> Iterator[list[str]]:
+    clips = {objects: [crowd(objects, 100)] for objects in (1000, 10_000)}
+    for label, new_tracker in OURS.items():
+        small, large = measure(
+            {size: replay(new_tracker, np.asarray, clips[size]) for size in clips}
+        ).values()
+        yield [label, duration(large / 100), f"{large / small:.1f}x"]
 
 
 if __name__ == "__main__":
     shared = Path(sys.argv[1] if len(sys.argv) > 1 else "../shared")
     print_table("Time per update", ["Input", "Fastest peer", *OURS], rows(shared / "data"))
+    print_table("10,000 objects", ["Preset", "Time per update", "Against 1,000"], growth())
