@@ -217,9 +217,8 @@ def test_lost_parked_car_stays_put_while_a_queue_drives_off():
 
 
 def test_unconfirmed_tracks_do_not_pile_up_while_the_clock_stands_still():
-    tracker = Tracker(confirm_hits=5)
-    tracker.update([], 0)
-    before = len(pickle.dumps(tracker))
-    for frame in range(500):
+    tracker, sizes = Tracker(confirm_hits=5), []
+    for frame in range(100):
         tracker.update([box(1000 * frame, score=0.7)], 0)
-    assert len(pickle.dumps(tracker)) < before + 1000
+        sizes.append(len(pickle.dumps(tracker)))
+    assert sizes[-1] == sizes[10]
