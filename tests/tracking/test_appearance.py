@@ -158,6 +158,30 @@ def test_bad_embeddings_and_misplaced_images_are_refused_and_lose_nothing(given,
     assert tracker.__getstate__() == before
 
 
+@pytest.mark.parametrize("count", [2, 300], ids=["few", "more than there is room for"])
+@pytest.mark.parametrize("extra", [{"embeddings": (8,)}, {"keypoints": (5, 2)}], ids=str)
+def test_a_refused_frame_does_not_change_what_a_tracker_goes_by(extra, count):
+    tracker, random = Tracker(fps=10), np.random.default_rng(0)
+    for who, rows in list(meeting())[:10]:
+        tracker.update(rows, image=painted(rows, np.array(COLOURS)[who], random))
+    before = tracker.__getstate__()
+    extras = {name: np.ones((count, *shape)) for name, shape in extra.items()}
+    in_percent = Detections.from_columns([[0, 0, 9, 9]] * count, scores=90, **extras)
+    with pytest.raises(InputError, match="score 90"):
+        tracker.update(in_percent, camera_motion=[[1, 0, 5], [0, 1, 0]])
+    assert tracker.__getstate__() == before
+
+
+@pytest.mark.parametrize("places", [(-900, -800, -700, -600), (-900, -800, 1500, 1600)])
+def test_a_lookalike_leaps_further_wherever_the_others_stand(places):
+    random, with_looks, without = np.random.default_rng(0), Tracker(), Tracker()
+    looks = random.normal(size=(5, 32))
+    for x in [*range(0, 600, 15), 680]:
+        rows = [[left, 1000 * row, left + 20, 1000 * row + 40, 0.9] for row, left in enumerate((x, *places))]
+        kept, lost = with_looks.update(rows, embeddings=random.normal(looks, 0.05)), without.update(rows)
+    assert ids_by_row(kept) == [1, 2, 3, 4, 5] != ids_by_row(lost)
+
+
 @pytest.mark.parametrize(
     "image", [np.zeros((9, 9, 3)), np.zeros((3, 9, 9), np.uint8), "a.jpg", np.uint8([[]])]
 )

@@ -131,12 +131,13 @@ def with_joints(engine: Engine, joints: int) -> Engine:
 
 def with_width(engine: Engine, width: int, has_embeddings: bool) -> Engine:
     """The same tracks, ready for appearance vectors of another kind. What others taught is forgotten."""
+    scene, tracks = engine.scene.copy(), engine.tracks.copy()
     for name in LEARNT_OF_LOOKS.split():
-        engine.scene[name] = 0
-    engine.scene["has_embeddings"] = has_embeddings
-    engine.tracks["look_weight"] = engine.tracks["look_scale"] = 0
-    looks = np.zeros((len(engine.tracks), width), np.float32)
-    return engine._replace(looks=looks, mean_look=np.zeros(width, np.float32))
+        scene[name] = 0
+    scene["has_embeddings"] = has_embeddings
+    tracks["look_weight"] = tracks["look_scale"] = 0
+    looks = np.zeros((len(tracks), width), np.float32)
+    return engine._replace(scene=scene, tracks=tracks, looks=looks, mean_look=np.zeros(width, np.float32))
 
 
 def lasting_state(engine: Engine) -> dict[str, np.ndarray]:

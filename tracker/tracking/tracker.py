@@ -241,32 +241,40 @@ class Tracker:
     def _update_with_all(
         self, detections: Any, now: float, camera_motion: ArrayLike | None, image: Any, embeddings: Any
     ) -> Tracks:
-        engine, rows, named = read_frame(self._engine, self._settings, detections)
+        before, gallery = self._engine, self._vectors.gallery
+        engine, rows, named = read_frame(before, self._settings, detections)
         vectors = NO_VECTORS
         if self._settings["appearance"]:
             extras = {EMBEDDINGS: embeddings} if embeddings is not None else named.extras if named else {}
             engine, vectors = self._vectors(check_preset(engine), rows, image, extras)
-        if engine is not self._engine:
+        if engine is not before:
             self._use(engine)
-        return self._reported(self._step_with_camera(rows, now, camera_motion, vectors), named, vectors)
+        try:
+            size = self._step_with_camera(rows, now, camera_motion, vectors)
+        except InputError:  # A refused frame's shape, keypoints or kind of vectors must not last.
+            self._vectors.gallery = gallery
+            self._use(before)
+            raise
+        return self._reported(size, named, vectors)
 
     def _step_with_camera(
         self, rows: np.ndarray, now: float, camera_motion: ArrayLike | None, vectors: np.ndarray
     ) -> int:
         if camera_motion is None:
             return self._settled(self._step(self._pin, rows, now, vectors), rows, now, vectors)
-        self._engine.camera[:] = camera_matrices(camera_motion, ndim=2)
+        engine, scene = self._engine, self._scene
+        engine.camera[:] = camera_matrices(camera_motion, ndim=2)
         # A frame this large may be refused after the tracks have been moved.
-        is_large = self._scene.tracks * len(rows) >= MAX_PAIRS // 2
-        unmoved = deepcopy(lasting_state(self._engine)) if is_large else {}
-        self._scene.camera_moved = True
+        is_large = scene.tracks * len(rows) >= MAX_PAIRS // 2
+        unmoved = deepcopy(lasting_state(engine)) if is_large else {}
+        scene.camera_moved = True
         try:
             return self._step_with_camera(rows, now, None, vectors)
         except InputError:
-            restore_state(self._engine, unmoved)
+            restore_state(engine, unmoved)
             raise
         finally:
-            self._scene.camera_moved = False
+            scene.camera_moved = self._scene.camera_moved = False
 
     def _settled(self, outcome: int, rows: np.ndarray, now: float, vectors: np.ndarray) -> int:
         """The report's size, after more room for a step that needed it and a warning for one that asked."""

@@ -81,7 +81,9 @@ def _link_leaps(engine: Engine, slot: int, edges: int, vectors: np.ndarray) -> i
         corners(predicted),
         _reach(settings, track, predicted, engine.scene[0].time - track.seen),
     )
-    candidates, rival = find_near(engine.nearby, padded(_hull(expected, last_box(track)), reach)), 0.0
+    stretch = 1 + _most_likeness(engine, vectors)
+    area = padded(_hull(expected, last_box(track)), (stretch * reach[X], stretch * reach[Y]))
+    candidates, rival = find_near(engine.nearby, area), 0.0
     for candidate in range(candidates):
         column = engine.nearby.found[candidate]
         if engine.graph.columns[column]["row"] != UNMATCHED:
@@ -94,6 +96,14 @@ def _link_leaps(engine: Engine, slot: int, edges: int, vectors: np.ndarray) -> i
             affinity = _affinity(engine, track, expected, reach, column, looks) - settings.rival_cost * rival
             edges = add_edge(engine.graph, edges, column, affinity)
     return edges
+
+
+@inlined
+def _most_likeness(engine: Engine, vectors: np.ndarray) -> float:
+    """What looks and poses can add to an affinity, and so to the reach."""
+    settings = engine.settings[0]
+    of_looks = settings.leap_look_weight * engine.scene[0].look_trust if len(vectors) else 0.0
+    return of_looks if engine.poses is None else of_looks + settings.leap_pose_weight
 
 
 @inlined
