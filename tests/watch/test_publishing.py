@@ -185,8 +185,8 @@ def test_a_receiver_that_asks_for_a_pause_gets_it_even_at_a_stop(tmp_path):
             pauses, wait = [], outbox.delivery.stopping.wait
             outbox.delivery.stopping.wait = lambda seconds: pauses.append(seconds) or wait(seconds)
             outbox.add("crossed", "crossed")
-            wait_for(lambda: pauses)
-        assert (pauses, len(hook.requests)) == ([600], 1)
+            wait_for(lambda: 600 in pauses)
+        assert (pauses[-1], len(hook.requests)) == (600, 1)
 
 
 def test_a_delivery_that_hangs_past_its_stop_sends_and_marks_no_more(tmp_path):

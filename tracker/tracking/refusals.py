@@ -101,7 +101,8 @@ def _error(engine: Engine, refusal: int, rows: np.ndarray, timestamp: float) -> 
             cause = "most boxes end before they start"
             cure = 'if they are x, y, w, h, set box_format="xywh" or "cxcywh"' + or_angle
         case intake.NEEDS_EDGES | intake.PILE:
-            cause, cure = f"over the limit of {MAX_PAIRS:,} pairs of boxes overlap", "thin them with nms"
+            limit = intake.MAX_NEIGHBOURS if refusal == intake.PILE else MAX_PAIRS
+            cause, cure = f"over the limit of {limit:,} pairs of boxes overlap", "thin them with nms"
         case _:
             cause = f"over the limit of {MAX_BOXES_PER_FRAME:,} boxes a frame or {MAX_TRACKS:,} tracks"
             cure = "thin the detections with nms or a score threshold"
