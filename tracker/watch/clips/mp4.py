@@ -7,6 +7,7 @@ from fractions import Fraction
 from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import cast
 
 import numpy as np
 
@@ -28,11 +29,10 @@ _encoding = threading.Lock()  # One clip at a time, so that the cameras keep mos
 
 def make_header(packet: av.Packet) -> bytes | None:
     """A video of this one key frame. It outlasts the connection, and tells how to decode or copy the rest."""
+    template = cast(av.VideoStream, packet.stream)  # A demuxed packet has one.
     try:
         with av.open(header := io.BytesIO(), "w", "nut") as file:
-            file.mux(
-                _packet(Chunk(0, bytes(packet)), file.add_stream_from_template(packet.stream, opaque=True))
-            )
+            file.mux(_packet(Chunk(0, bytes(packet)), file.add_stream_from_template(template, opaque=True)))
     except (av.FFmpegError, ValueError):  # A codec that this container does not know.
         return None
     return header.getvalue()
