@@ -10,10 +10,13 @@ from tracker.kernels.lanes import (
     at_most,
     count_bits,
     lanes_from,
+    lanes_of,
     lowest_bit,
+    put,
     store,
     where,
 )
+from tracker.kernels.records import record
 
 
 @inlined
@@ -43,6 +46,23 @@ def test_a_formula_gives_the_same_in_lanes_as_one_by_one():
     np.testing.assert_allclose(in_lanes, singly, atol=1e-14)
     assert len(np.unique(singly)) > 50
     assert bits == sum(2**lane for lane in range(LANES) if singly[3 + lane] > 1)
+
+
+@kernel
+def mix_fields(records, number):
+    first = records[0]
+    put(first.b, where(lanes_of(first.a) > 1, lanes_of((number, 2.5, number, 7)), -lanes_of(first.a)))
+    put(first.a, number)
+    put(first.pair, lanes_of(first.pair) ** 2)
+    return as_bits(lanes_of(first.b) > 0)
+
+
+def test_a_field_is_read_and_set_whole_and_its_neighbours_stay():
+    records = np.array([(9, (3, 4), (0.5, 2, 3, 4), (0, 0, 0, 0))] * 2, record("one", "", "pair", "a b"))
+    assert mix_fields(records, 6) == 0b1110
+    first, second = records.view(float).reshape(2, -1).tolist()
+    assert first == [9, 9, 16, 6, 6, 6, 6, -0.5, 2.5, 6, 7]
+    assert second == [9, 3, 4, 0.5, 2, 3, 4, 0, 0, 0, 0]
 
 
 @kernel

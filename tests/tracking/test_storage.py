@@ -88,7 +88,7 @@ def test_damaged_file_is_refused_or_unharmed(busy):
 def test_no_value_in_a_sound_file_crashes_the_tracker(document):
     odd = [-1, 0, 2**62, -(2**63), 1e308, -1e308, 1e-320, np.nan]
     frames, loaded = busy_street()[50:53], 0
-    for part in ("scene", "noise_models", "cues", "borders", "entries", "tracks", "filters", "amodal"):
+    for part in ("scene", "noise_model", "cues", "borders", "entries", "tracks", "filters", "amodal"):
         records = np.frombuffer(b64decode(document[part]["base64"]), descr_to_dtype(document[part]["dtype"]))
         for field, value in product(records.dtype.names, odd):
             changed = records.copy()

@@ -1,8 +1,9 @@
-"""Eight numbers at once, in vector instructions, for formulas that are written for one.
+"""Several numbers at once, in vector instructions, for formulas that are written for one.
 
-`lanes_from` takes eight items of an array, and an array that is indexed by lanes gives eight too. Operators,
-`abs`, `np.sqrt` and `where` work on each, and take a plain number as eight of it. In Python, lanes are NumPy
-arrays, and the functions at the top say what the machine code below them does.
+`lanes_from` takes eight items of an array, and an array that is indexed by lanes gives eight too. `lanes_of`
+takes a tuple or a record's field whole. Operators, `abs`, `np.sqrt` and `where` work on each lane, and take a
+plain number as the same in all. In Python, lanes are NumPy arrays, and the functions at the top say what the
+machine code below them does.
 """
 
 import operator
@@ -26,6 +27,10 @@ Value = Any  # A number, or one in each lane.
 def lanes_from(array: np.ndarray, start: int) -> Value:
     """There must be eight from `start` on."""
     return array[start : start + LANES]
+
+
+def lanes_of(items: tuple[float, ...] | np.ndarray) -> Value:
+    return np.array(items, np.float64)
 
 
 def where(condition: Value, a: Value, b: Value) -> Value:
@@ -56,14 +61,19 @@ def store(array: np.ndarray, start: int, value: Value) -> None:
     array[start : start + np.size(value)] = value
 
 
+def put(field: np.ndarray, value: Value) -> None:
+    """Set the whole of a record's field, from lanes or to one number."""
+    field[:] = value
+
+
 def prefetch(array: np.ndarray, row: int) -> None:
     """Start to bring a row into the cache. It need not exist."""
 
 
 class _Lanes(types.Type):
-    def __init__(self, dtype: Any) -> None:
-        self.dtype = dtype
-        super().__init__(f"Lanes({dtype})")
+    def __init__(self, dtype: Any, count: int = LANES) -> None:
+        self.dtype, self.count = dtype, count
+        super().__init__(f"Lanes({dtype}, {count})")
 
     def unify(self, _: Any, other: Any) -> Any:
         return _common(self, other)
@@ -72,7 +82,7 @@ class _Lanes(types.Type):
 @register_model(_Lanes)
 class _Vector(models.PrimitiveModel):
     def __init__(self, manager: Any, lanes: _Lanes) -> None:
-        super().__init__(manager, lanes, ir.VectorType(manager[lanes.dtype].get_value_type(), LANES))
+        super().__init__(manager, lanes, ir.VectorType(manager[lanes.dtype].get_value_type(), lanes.count))
 
 
 def _common(*kinds: Any) -> Any:
@@ -82,7 +92,7 @@ def _common(*kinds: Any) -> Any:
         item = types.boolean
     else:
         item = types.float64 if any(isinstance(item, types.Float) for item in items) else types.int64
-    return _Lanes(item) if _has_lanes(kinds) else item
+    return next((_Lanes(item, kind.count) for kind in kinds if isinstance(kind, _Lanes)), item)
 
 
 def _has_lanes(kinds: Any) -> bool:
@@ -109,7 +119,7 @@ def _define(function: Any, signature: Callable[..., Any], generate: Callable[...
 
 
 def _vector(builder: Any, items: list[Any]) -> Any:
-    vector = ir.Constant(ir.VectorType(items[0].type, LANES), ir.Undefined)
+    vector = ir.Constant(ir.VectorType(items[0].type, len(items)), ir.Undefined)
     for lane, item in enumerate(items):
         vector = builder.insert_element(vector, item, cgutils.int32_t(lane))
     return vector
@@ -127,7 +137,7 @@ def _items(builder: Any, vector: Any) -> list[Any]:
 @lower_cast(types.Number, _Lanes)
 @lower_cast(types.Boolean, _Lanes)
 def _broadcast(context: Any, builder: Any, source: Any, target: _Lanes, value: Any) -> Any:
-    return _repeated(builder, context.cast(builder, value, source, target.dtype), LANES)
+    return _repeated(builder, context.cast(builder, value, source, target.dtype), target.count)
 
 
 @lower_cast(_Lanes, _Lanes)
@@ -136,11 +146,11 @@ def _to_floats(context: Any, builder: Any, source: _Lanes, target: _Lanes, value
     return convert(value, context.get_value_type(target))
 
 
-_FLOATS, _TRUTHS = _Lanes(types.float64), _Lanes(types.boolean)
-
-
-def _on(kind: _Lanes, *arguments: Any) -> Any:
-    return kind(*[kind] * len(arguments)) if _has_lanes(arguments) else None
+def _on(dtype: Any, *arguments: Any) -> Any:
+    if not _has_lanes(arguments):
+        return None
+    kind = _Lanes(dtype, _common(*arguments).count)
+    return kind(*[kind] * len(arguments))
 
 
 def _instruction(name: str, _: Any, builder: Any, __: Any, *values: Any) -> Any:
@@ -150,28 +160,30 @@ def _instruction(name: str, _: Any, builder: Any, __: Any, *values: Any) -> Any:
 def _call(name: str, _: Any, builder: Any, __: Any, *values: Any) -> Any:
     kind = ir.FunctionType(values[0].type, [value.type for value in values])
     return builder.call(
-        cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{LANES}f64"), values
+        cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{values[0].type.count}f64"),
+        values,
     )
 
 
 def _comparison(a: Any, b: Any) -> Any:
-    return _TRUTHS(_common(a, b), _common(a, b)) if _has_lanes((a, b)) else None
+    both = _common(a, b)
+    return _Lanes(types.boolean, both.count)(both, both) if _has_lanes((a, b)) else None
 
 
 def _compare(symbol: str, _: Any, builder: Any, signature: Any, a: Any, b: Any) -> Any:
-    if signature.args[0] != _FLOATS:
+    if signature.args[0].dtype != types.float64:
         return builder.icmp_signed(symbol, a, b)
     return (builder.fcmp_unordered if symbol == "!=" else builder.fcmp_ordered)(symbol, a, b)
 
 
 for _name, _opcode in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
     for _operator in (getattr(operator, _name), getattr(operator, "i" + _name)):
-        _define(_operator, partial(_on, _FLOATS), partial(_instruction, _opcode))
-_define(operator.neg, partial(_on, _FLOATS), partial(_instruction, "fneg"))
+        _define(_operator, partial(_on, types.float64), partial(_instruction, _opcode))
+_define(operator.neg, partial(_on, types.float64), partial(_instruction, "fneg"))
 for _name in ("and_", "or_", "xor"):
-    _define(getattr(operator, _name), partial(_on, _TRUTHS), partial(_instruction, _name))
+    _define(getattr(operator, _name), partial(_on, types.boolean), partial(_instruction, _name))
 for _operator, _name in ((abs, "fabs"), (np.sqrt, "sqrt"), (operator.pow, "pow")):
-    _define(_operator, partial(_on, _FLOATS), partial(_call, _name))
+    _define(_operator, partial(_on, types.float64), partial(_call, _name))
 for _name, _symbol in {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "ne": "!="}.items():
     _define(getattr(operator, _name), _comparison, partial(_compare, _symbol))
 
@@ -204,6 +216,22 @@ def _store(context: Any, builder: Any, signature: Any, array: Any, start: Any, v
     address = _run(context, builder, signature.args[0], array, start, getattr(value.type, "count", 1))
     builder.store(value, builder.bitcast(address, value.type.as_pointer()), align=1)
     return context.get_dummy_value()
+
+
+def _whole(context: Any, builder: Any, signature: Any, items: Any) -> Any:
+    kind, count = signature.args[0], signature.return_type.count
+    if isinstance(kind, types.Array):
+        return builder.load(_run(context, builder, kind, items, cgutils.intp_t(0), count), align=1)
+    values = zip(cgutils.unpack_tuple(builder, items), kind, strict=True)
+    return _vector(builder, [context.cast(builder, *typed, types.float64) for typed in values])
+
+
+def _lanes_like(items: Any) -> _Lanes:
+    return _Lanes(types.float64, items.nitems if isinstance(items, types.NestedArray) else len(items))
+
+
+def _put(context: Any, builder: Any, signature: Any, field: Any, value: Any) -> Any:
+    return _store(context, builder, signature, field, cgutils.intp_t(0), value)
 
 
 def _at_most(context: Any, builder: Any, signature: Any, array: Any, start: Any, limit: Any) -> Any:
@@ -239,12 +267,14 @@ def _choice(condition: Any, a: Any, b: Any) -> Any:
     return result(_common(condition), result, result)
 
 
-def _pack(_: Any, builder: Any, signature: Any, condition: Any) -> Any:
-    bits = builder.bitcast(condition, ir.IntType(LANES)) if _has_lanes(signature.args) else condition
+def _pack(_: Any, builder: Any, __: Any, condition: Any) -> Any:
+    bits = builder.bitcast(condition, ir.IntType(getattr(condition.type, "count", 1)))
     return builder.zext(bits, ir.IntType(64))
 
 
 _define(lanes_from, lambda array, _: _Lanes(_common(array.dtype))(array, types.int64), _consecutive)
+_define(lanes_of, lambda items: _lanes_like(items)(items), _whole)
+_define(put, lambda field, _: types.none(field, _lanes_like(field)), _put)
 _define(operator.getitem, _gathering, _gather)
 _define(where, _choice, partial(_instruction, "select"))
 _define(as_bits, types.int64, _pack)

@@ -6,13 +6,13 @@ from tracker.columns import ROW_BYTES
 from tracker.kernels.assignment.sparse import new_graph
 from tracker.kernels.engine.state import (
     AMODAL,
-    AXIS,
     BORDER,
     CUE,
     DETECTION,
     ENTRY,
     EXPECTATION,
-    FORM_AXIS,
+    FILTERS,
+    FORM_FILTERS,
     GROUP_CANDIDATES,
     GROUP_TRACKS,
     INLIER,
@@ -32,12 +32,12 @@ from tracker.kernels.geometry.box_index import new_index
 from tracker.kernels.geometry.overlap import POINT, ROTATED, UPRIGHT
 
 # The arrays that hold what was learnt, and those that hold a track between frames.
-PER_SCENE = ("scene", "noise_models", "cues", "borders", "entries", "mean_look")
+PER_SCENE = ("scene", "noise_model", "cues", "borders", "entries", "mean_look")
 PER_TRACK = ("tracks", "filters", "amodal", "looks")
 
 _FIRST_CUES = np.array([(0.05, 0.7)] * 6, CUE)
-_FIRST_NOISE_MODELS = np.zeros(4, NOISE_MODEL)
-_FIRST_NOISE_MODELS[["scale", "process_scale"]] = 1
+_FIRST_NOISE_MODEL = np.zeros(1, NOISE_MODEL)
+_FIRST_NOISE_MODEL[["scale", "process_scale"]] = 1
 
 
 def new_engine(
@@ -52,16 +52,16 @@ def new_engine(
     return Engine(
         settings=settings,
         scene=np.zeros(1, SCENE),
-        noise_models=_FIRST_NOISE_MODELS.copy(),
+        noise_model=_FIRST_NOISE_MODEL.copy(),
         cues=_FIRST_CUES.copy(),
         borders=first_borders(shape),
         entries=np.zeros(32, ENTRY),
         tracks=np.zeros(tracks, TRACK),
-        filters=np.zeros((tracks, 4), AXIS),
-        amodal=np.zeros((tracks, 2), AMODAL),
+        filters=np.zeros(tracks, FILTERS),
+        amodal=np.zeros(tracks, AMODAL),
         looks=np.zeros((tracks, width), np.float32),
         mean_look=np.zeros(width, np.float32),
-        predictions=np.zeros((tracks, 4), AXIS),
+        predictions=np.zeros(tracks, FILTERS),
         detections=np.zeros(detections, DETECTION),
         boxes=np.zeros((detections, 4)),
         camera=np.zeros((2, 3)),
@@ -83,9 +83,9 @@ def first_borders(shape: str) -> np.ndarray:
 
 
 def _new_rotation(tracks: int, detections: int) -> Rotation:
-    filters, predictions = np.zeros((2, tracks, 3), FORM_AXIS)
+    filters, predictions = np.zeros((2, tracks), FORM_FILTERS)
     return Rotation(
-        _FIRST_NOISE_MODELS[:3].copy(), filters, predictions, np.zeros((detections, 3)), np.zeros((tracks, 5))
+        _FIRST_NOISE_MODEL.copy(), filters, predictions, np.zeros((detections, 3)), np.zeros((tracks, 5))
     )
 
 
@@ -158,8 +158,8 @@ def _arrays_that_last(engine: Engine) -> tuple[dict[str, np.ndarray], dict[str, 
         {name: getattr(engine, name) for name in names} for names in (PER_SCENE, PER_TRACK)
     )
     if engine.rotation:
-        per_scene["form_noise_models"], per_track["forms"] = (
-            engine.rotation.noise_models,
+        per_scene["form_noise_model"], per_track["forms"] = (
+            engine.rotation.noise_model,
             engine.rotation.filters,
         )
     if engine.points is not None:

@@ -34,14 +34,14 @@ def fill_gaps(seen: Sightings, found: TrackTable, times: np.ndarray) -> TrackTab
 
 def _are_safe(engine: Engine, before: np.ndarray, after: np.ndarray, seconds: np.ndarray) -> np.ndarray:
     """How far a path strays from the line halfway follows from the motion noise learnt from this footage."""
-    settings, noise_models = engine.settings[0], engine.noise_models[[X, Y]]
+    settings, noise = engine.settings[0], engine.noise_model[0]
     if engine.points is not None:  # In spacings, for want of sides.
         motion = engine.points[0]
         stray = motion.deviation * seconds / (motion.period * motion.spacing)
     else:
         stray = np.sqrt(
-            noise_models["position_noise"].sum() * seconds / 4
-            + noise_models["velocity_noise"].sum() * seconds**3 / 192
+            noise.position_noise[[X, Y]].sum() * seconds / 4
+            + noise.velocity_noise[[X, Y]].sum() * seconds**3 / 192
         )
     sides = np.tile(before[:, 2:] - before[:, :2], 2)
     stayed = (abs(after - before) < SAME_PLACE_SIDES * sides).all(axis=1)

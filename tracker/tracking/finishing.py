@@ -9,7 +9,7 @@ from tracker.columns import POINTS, ROTATED_BOXES
 from tracker.data import TrackTable
 from tracker.extras import hulls
 from tracker.kernels.engine.sequence import TRACK_COLUMNS
-from tracker.kernels.engine.state import AXIS, FORM_AXIS, Rotation
+from tracker.kernels.engine.state import FILTERS, FORM_FILTERS, Rotation
 from tracker.kernels.geometry.overlap import POINT, UPRIGHT
 from tracker.kernels.offline.smoothing import Path, smooth
 from tracker.tracking.chains import Chains
@@ -79,8 +79,8 @@ def _smoothed(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The values smoothed, and the chains' filters at both tips."""
     path = Path(chains.first_row, seen.times[chains.rows], values, seen.confidences[chains.rows])
-    filters = AXIS if rotation is None else FORM_AXIS
-    smoothed, tips = np.empty_like(values), np.zeros((len(chains.heads), 2, values.shape[1]), filters)
+    filters = FILTERS if rotation is None else FORM_FILTERS
+    smoothed, tips = np.empty_like(values), np.zeros((len(chains.heads), 2), filters)
     smooth(seen.engine, rotation, path, tips, np.empty_like(values), smoothed)
     return smoothed, tips
 

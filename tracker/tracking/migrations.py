@@ -61,7 +61,7 @@ def current_weights(weights: Mapping[str, float]) -> dict[str, float]:
 
 def _from_version_1(document: Document) -> Document:
     """What version 1 did not learn starts as in a new tracker."""
-    document = _renamed(document, habits="noise_models", wholes="amodal")
+    document = _renamed(document, habits="noise_model", wholes="amodal")
     settings, scene, fresh = document["settings"], document["scene"], new_engine(np.empty(0))
     if settings["weights"]["weigh_cues"]:
         settings["start_score"] = settings["start_score"] or 0.25
@@ -71,10 +71,10 @@ def _from_version_1(document: Document) -> Document:
         document[name] = _as_fields(getattr(fresh, name))
     document["scene"] = _as_fields(fresh.scene) | scene | {"noise_samples": scene["frames"]}
     factors = {
-        "scale": document["noise_models"]["noise"],
-        "process_scale": document["noise_models"]["agility"],
+        "scale": document["noise_model"]["noise"],
+        "process_scale": document["noise_model"]["agility"],
     }
-    document["noise_models"] = _as_fields(fresh.noise_models) | factors
+    document["noise_model"] = _as_fields(fresh.noise_model) | factors
     centres, sizes = np.reshape(document["filters"]["position"], (-1, 2, 2)).transpose(1, 2, 0)
     last_boxes = np.vstack([centres - sizes / 2, centres + sizes / 2])
     tracks = document["tracks"] = _renamed(document["tracks"], residual_signs="innovation_signs")

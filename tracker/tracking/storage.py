@@ -96,7 +96,7 @@ def _restored(document: dict[str, Any]) -> State:
             raise ValueError("its number of known objects is wrong")
     for name, kept in _kept_arrays(engine, gallery).items():
         for field in kept.dtype.names or ():
-            values = np.array(document[name][field], kept.dtype[field]).reshape(kept.shape)
+            values = np.array(document[name][field], kept[field].dtype).reshape(kept[field].shape)
             kept[field] = np.asarray_chkfinite(values)
         if not kept.dtype.names:
             kept[:] = np.asarray_chkfinite(document[name]).reshape(kept.shape)

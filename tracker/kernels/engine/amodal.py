@@ -4,8 +4,6 @@ Their box narrows, which drags the filter's centre and speed off the object's. S
 slow estimate of the whole object: it coasts on while the visible part still fits inside it.
 """
 
-import numpy as np
-
 from tracker.kernels.compiler import inlined
 from tracker.kernels.engine.state import HEIGHT, WIDTH
 from tracker.kernels.geometry.arithmetic import positive, smaller
@@ -18,31 +16,31 @@ CUT_RANGE = 0.25  # how much further a box narrows from "perhaps cut" to "surely
 
 
 @inlined
-def start_amodal(amodal: np.ndarray, axes: np.ndarray) -> None:
-    """Set a track's (2,) AMODAL records from its (4,) filters."""
+def start_amodal(amodal: Record, axes: Record) -> None:
     for axis in (X, Y):
-        whole = amodal[axis]
-        whole.position, whole.velocity, whole.side = axes[axis].position, 0.0, axes[axis + 2].position
+        amodal.position[axis], amodal.side[axis] = axes.position[axis], axes.position[axis + 2]
+        amodal.velocity[axis] = 0.0
 
 
 @inlined
-def update_amodal(amodal: np.ndarray, axes: np.ndarray, unseen: float, age: float) -> None:
+def update_amodal(amodal: Record, axes: Record, unseen: float, age: float) -> None:
     """Until a track is as old as the memories, they are plain means over its life."""
     size_rate = unseen / (min(age, unseen + SIZE_SECONDS) + 1e-3)
     velocity_rate = 1 / (min(age, unseen + VELOCITY_SECONDS) + 1e-3)
     for axis in (X, Y):
-        whole, centre, side = amodal[axis], axes[axis].position, axes[axis + 2].position
-        whole_side = whole.side + size_rate * (side - whole.side)
-        slack, coasted = max(whole_side - side, 0.0) / 2, whole.position + unseen * whole.velocity
+        centre, side = axes.position[axis], axes.position[axis + 2]
+        whole_side = amodal.side[axis] + size_rate * (side - amodal.side[axis])
+        slack = max(whole_side - side, 0.0) / 2
+        coasted = amodal.position[axis] + unseen * amodal.velocity[axis]
         position = min(max(coasted, centre - slack), centre + slack)
-        whole.velocity += velocity_rate * (position - coasted)
-        whole.position, whole.side = position, whole_side
+        amodal.velocity[axis] += velocity_rate * (position - coasted)
+        amodal.position[axis], amodal.side[axis] = position, whole_side
 
 
 @inlined
-def occluded_shares(settings: Record, amodal: np.ndarray, axes: np.ndarray) -> tuple[float, float]:
+def occluded_shares(settings: Record, amodal: Record, axes: Record) -> tuple[float, float]:
     """From 0 to 1, how surely the last box was cut in x and in y. One that only shrank keeps its shape."""
-    narrowing = axes[WIDTH].position * amodal[Y].side / (axes[HEIGHT].position * amodal[X].side)
+    narrowing = axes.position[WIDTH] * amodal.side[Y] / (axes.position[HEIGHT] * amodal.side[X])
     return (
         min(max((settings.cut_below - narrowing) / CUT_RANGE, 0.0), 1.0),
         min(max((settings.cut_below - 1 / narrowing) / CUT_RANGE, 0.0), 1.0),
@@ -50,14 +48,12 @@ def occluded_shares(settings: Record, amodal: np.ndarray, axes: np.ndarray) -> t
 
 
 @inlined
-def predict_amodal(
-    amodal: np.ndarray, predicted: np.ndarray, occluded: tuple[float, float], seconds: float
-) -> None:
+def predict_amodal(amodal: Record, predicted: Record, occluded: tuple[float, float], seconds: float) -> None:
     """Move a lost track's predictions toward the whole object's, as far as it was cut."""
     for axis in (X, Y):
-        whole, centre, size = amodal[axis], predicted[axis], predicted[axis + 2]
-        centre.position += occluded[axis] * (whole.position + seconds * whole.velocity - centre.position)
-        size.position += occluded[axis] * (whole.side - size.position)
+        centre, side = amodal.position[axis] + seconds * amodal.velocity[axis], amodal.side[axis]
+        predicted.position[axis] += occluded[axis] * (centre - predicted.position[axis])
+        predicted.position[axis + 2] += occluded[axis] * (side - predicted.position[axis + 2])
 
 
 @inlined

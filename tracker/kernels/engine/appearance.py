@@ -159,7 +159,7 @@ def _follower(engine: Engine, slot: int) -> int:
     """
     scene, axes = engine.scene[0], engine.predictions[slot]
     lag = min((scene.time - engine.tracks[slot].born) / 2, engine.settings[0].look_seconds)
-    x, y = axes[X].position - lag * axes[X].velocity, axes[Y].position - lag * axes[Y].velocity
+    x, y = axes.position[X] - lag * axes.velocity[X], axes.position[Y] - lag * axes.velocity[Y]
     nearest, least = UNMATCHED, np.inf
     for column in range(scene.detections):
         box, holder = box_at(engine.boxes, column), engine.graph.columns[column]["row"]

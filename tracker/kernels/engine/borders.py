@@ -81,10 +81,10 @@ def resized_at_cuts(predicted: Box, box: Box, cuts: Sides) -> Box:
 
 
 @inlined
-def resize_at_cuts(predicted: np.ndarray, box: Box, cuts: Sides) -> None:
-    """The same for (4,) filters, which then learn the velocity of the side that is in view."""
+def resize_at_cuts(predicted: Record, box: Box, cuts: Sides) -> None:
+    """The same for filters, which then learn the velocity of the side that is in view."""
     for axis in (X, Y):
         if cuts[axis]:
-            size, length = predicted[axis + 2], box[axis + 2] - box[axis]
-            predicted[axis].position += cuts[axis] * (length - size.position) / 2
-            size.position, size.velocity = length, 0.0
+            size, length = axis + 2, box[axis + 2] - box[axis]
+            predicted.position[axis] += cuts[axis] * (length - predicted.position[size]) / 2
+            predicted.position[size], predicted.velocity[size] = length, 0.0

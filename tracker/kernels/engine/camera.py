@@ -7,7 +7,7 @@ from tracker.kernels.compiler import inlined
 from tracker.kernels.engine.kalman import weakness_factor
 from tracker.kernels.engine.lifecycle import is_parked, is_steady
 from tracker.kernels.engine.state import ANGLE, BREADTH, LENGTH, MAX_INLIERS, Engine
-from tracker.kernels.records import X, Y
+from tracker.kernels.records import Record, X, Y
 
 MIN_INLIERS = 3  # Fewer tracks that shift alike may just be walking together.
 
@@ -19,17 +19,17 @@ def apply_camera_motion(engine: Engine) -> None:
     zoom = np.sqrt(camera[0, 0] * camera[1, 1] - camera[0, 1] * camera[1, 0])
     for slot in range(scene.tracks):
         track, axes, amodal = engine.tracks[slot], engine.filters[slot], engine.amodal[slot]
-        x, y = axes[X].position, axes[Y].position
+        x, y = axes.position[X], axes.position[Y]
         _map_motion(camera, axes)
-        by_x, by_y = axes[X].position - x, axes[Y].position - y
+        by_x, by_y = axes.position[X] - x, axes.position[Y] - y
         scene.pan_x, scene.pan_y = scene.pan_x + by_x / scene.tracks, scene.pan_y + by_y / scene.tracks
         track.last_x1, track.last_x2 = track.last_x1 + by_x, track.last_x2 + by_x
         track.last_y1, track.last_y2 = track.last_y1 + by_y, track.last_y2 + by_y
         _map_motion(camera, amodal)
         track.still_x, track.still_y = _mapped(camera, track.still_x, track.still_y, 1.0)
         for axis in (X, Y):
-            axes[axis + 2].position *= zoom
-            amodal[axis].side *= zoom
+            axes.position[axis + 2] *= zoom
+            amodal.side[axis] *= zoom
         _roll(engine, slot, camera, zoom)
 
 
@@ -38,9 +38,9 @@ def _roll(engine: Engine, slot: int, camera: np.ndarray, zoom: float) -> None:
     """A rotated box and keypoints can follow a turn."""
     if engine.rotation is not None:
         axes = engine.rotation.filters[slot]
-        axes[LENGTH].position *= zoom
-        axes[BREADTH].position *= zoom
-        axes[ANGLE].position += np.arctan2(camera[1, 0] - camera[0, 1], camera[0, 0] + camera[1, 1])
+        axes.position[LENGTH] *= zoom
+        axes.position[BREADTH] *= zoom
+        axes.position[ANGLE] += np.arctan2(camera[1, 0] - camera[0, 1], camera[0, 0] + camera[1, 1])
     if engine.poses is not None:
         for joint in range(engine.poses.remembered.shape[1]):
             point = engine.poses.remembered[slot, joint]
@@ -48,10 +48,9 @@ def _roll(engine: Engine, slot: int, camera: np.ndarray, zoom: float) -> None:
 
 
 @inlined
-def _map_motion(camera: np.ndarray, axes: np.ndarray) -> None:
-    x, y = axes[X], axes[Y]
-    x.position, y.position = _mapped(camera, x.position, y.position, 1.0)
-    x.velocity, y.velocity = _mapped(camera, x.velocity, y.velocity, 0.0)
+def _map_motion(camera: np.ndarray, axes: Record) -> None:
+    axes.position[X], axes.position[Y] = _mapped(camera, axes.position[X], axes.position[Y], 1.0)
+    axes.velocity[X], axes.velocity[Y] = _mapped(camera, axes.velocity[X], axes.velocity[Y], 0.0)
 
 
 @inlined
@@ -71,15 +70,14 @@ def gather_inliers(engine: Engine) -> int:
         column = engine.graph.rows[slot]["column"]
         if column == UNMATCHED or not is_steady(scene, engine.tracks[slot]):
             continue
+        predicted = engine.predictions[slot]
         stray = weakness_factor(settings, engine.detections[column].confidence)
         for axis in (X, Y):
-            inlier, predicted = engine.inliers[count, axis], engine.predictions[slot, axis]
-            inlier.side = engine.predictions[slot, axis + 2].position
+            inlier, noise = engine.inliers[count, axis], engine.noise_model[0].measurement_noise[axis]
+            inlier.side = predicted.position[axis + 2]
             centre = (engine.boxes[column, axis] + engine.boxes[column, axis + 2]) / 2
-            inlier.innovation = centre - predicted.position
-            inlier.variance = (
-                predicted.variance + engine.noise_models[axis].measurement_noise * (stray * inlier.side) ** 2
-            )
+            inlier.innovation = centre - predicted.position[axis]
+            inlier.variance = predicted.variance[axis] + noise * (stray * inlier.side) ** 2
         count += 1
     return count
 
@@ -113,7 +111,7 @@ def shift_predictions(engine: Engine, shift: tuple[float, float]) -> None:
         if is_parked(settings, engine.tracks[slot], scene.previous_time):
             continue
         for axis in (X, Y):
-            engine.predictions[slot, axis].position += shift[axis]
+            engine.predictions[slot].position[axis] += shift[axis]
 
 
 @inlined
@@ -127,7 +125,7 @@ def keep_shift(engine: Engine, shift: tuple[float, float]) -> None:
         if is_parked(engine.settings[0], engine.tracks[slot], scene.previous_time):
             continue
         for axis in (X, Y):
-            engine.amodal[slot, axis].position += shift[axis]
-            engine.filters[slot, axis].position += shift[axis]
-            engine.filters[slot, axis].velocity += shift[axis] * momentum
-            engine.predictions[slot, axis].velocity += shift[axis] * momentum
+            engine.amodal[slot].position[axis] += shift[axis]
+            engine.filters[slot].position[axis] += shift[axis]
+            engine.filters[slot].velocity[axis] += shift[axis] * momentum
+            engine.predictions[slot].velocity[axis] += shift[axis] * momentum

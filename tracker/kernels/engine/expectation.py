@@ -26,7 +26,7 @@ def expect(engine: Engine, slot: int, expected: Record) -> None:
     missed = engine.scene[0].previous_time - track.seen
     if engine.points is not None:
         variance, expected.odds, reach = point_prospects(engine, engine.points[0], slot)
-        box = square(predicted[X].position, predicted[Y].position, 0.0)
+        box = square(predicted.position[X], predicted.position[Y], 0.0)
         for axis in (X, Y):
             expected.padding[axis], expected.precision[axis] = reach / 2, 1 / variance
     else:
@@ -52,12 +52,12 @@ def expected_box(expected: Record) -> Box:
 
 
 @inlined
-def _padding(settings: Record, predicted: np.ndarray, axis: int) -> float:
+def _padding(settings: Record, predicted: Record, axis: int) -> float:
     """The less sure the prediction, the more of it."""
-    deviation = np.sqrt(predicted[axis].variance)
-    return min(settings.padding * deviation, settings.max_padding * predicted[axis + 2].position)
+    deviation = np.sqrt(predicted.variance[axis])
+    return min(settings.padding * deviation, settings.max_padding * predicted.position[axis + 2])
 
 
 @inlined
-def _precision(predicted: np.ndarray, axis: int) -> float:
-    return 1 / (predicted[axis].variance + (MIN_DEVIATION * predicted[axis + 2].position) ** 2)
+def _precision(predicted: Record, axis: int) -> float:
+    return 1 / (predicted.variance[axis] + (MIN_DEVIATION * predicted.position[axis + 2]) ** 2)

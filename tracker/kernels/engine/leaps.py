@@ -133,10 +133,10 @@ def _hull(a: Box, b: Box) -> Box:
 
 
 @inlined
-def _reach(settings: Record, track: Record, predicted: np.ndarray, unseen: float) -> tuple[float, float]:
+def _reach(settings: Record, track: Record, predicted: Record, unseen: float) -> tuple[float, float]:
     """How far a lookalike may be along x and y. A track seen once has no velocity, and gets the most."""
-    width, height = predicted[WIDTH].position, predicted[HEIGHT].position
-    step = unseen * np.sqrt((predicted[X].velocity / width) ** 2 + (predicted[Y].velocity / height) ** 2)
+    width, height = predicted.position[WIDTH], predicted.position[HEIGHT]
+    step = unseen * np.sqrt((predicted.velocity[X] / width) ** 2 + (predicted.velocity[Y] / height) ** 2)
     sides = np.inf if track.hits == 1 else settings.leap_slack + settings.leap_steps * step
     return min(sides, settings.leap_sides) * width, min(sides, settings.leap_sides) * height
 

@@ -1,7 +1,5 @@
 """A track's life: birth, its class, standing still, and its end."""
 
-import numpy as np
-
 from tracker.kernels.compiler import inlined
 from tracker.kernels.engine.state import HEIGHT, NO_SIGNS, WIDTH
 from tracker.kernels.geometry.overlap import Box
@@ -64,13 +62,13 @@ def begin(track: Record, scene: Record, detection: Record, box: Box, evidence: f
 
 
 @inlined
-def note_sighting(track: Record, axes: np.ndarray, detection: Record, box: Box, now: float) -> None:
+def note_sighting(track: Record, axes: Record, detection: Record, box: Box, now: float) -> None:
     track.hits, track.misses = track.hits + 1, 0
     track.last_x1, track.last_y1, track.last_x2, track.last_y2 = box
     track.seen, track.score = now, detection.score
     track.confidence = detection.confidence
     _vote(track, detection)
-    note_place(track, axes[X].position, axes[Y].position, axes[WIDTH].position, axes[HEIGHT].position)
+    note_place(track, axes.position[X], axes.position[Y], axes.position[WIDTH], axes.position[HEIGHT])
 
 
 @inlined

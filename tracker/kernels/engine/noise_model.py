@@ -7,10 +7,12 @@ frame mean that the filters lag, and raise the process noise against the measure
 import numpy as np
 
 from tracker.kernels.compiler import inlined
-from tracker.kernels.engine.kalman import centre_and_size, weakness_factor
-from tracker.kernels.engine.state import NO_SIGNS, WIDTH
+from tracker.kernels.engine.kalman import by_centre_and_size, measurement
+from tracker.kernels.engine.state import NO_SIGNS
+from tracker.kernels.geometry.arithmetic import larger, smaller
 from tracker.kernels.geometry.overlap import Box
-from tracker.kernels.records import Record, X, Y
+from tracker.kernels.lanes import Value, as_bits, lanes_of, put, where
+from tracker.kernels.records import Record
 
 MAX_FACTOR = 25.0  # how far learning may take a variance from the preset's, either way
 MAX_INNOVATION = 4.0  # One wrong match must not outweigh the rest.
@@ -19,66 +21,78 @@ FIRST_RATE, FIRST_FRAMES = 0.6, 10.0  # Learning is quick at first, and half as 
 
 
 @inlined
-def set_variances(settings: Record, models: np.ndarray) -> None:
-    """Each of the (4,) noise models gets the preset's variances, times what it has learnt."""
-    measurement = settings.measurement_noise_x, settings.measurement_noise_y, settings.measurement_noise_size
-    position = settings.position_noise_x, settings.position_noise_y, settings.position_noise_size
-    velocity = settings.velocity_noise_x, settings.velocity_noise_y, settings.velocity_noise_size
-    for axis in range(4):
-        model, kind = models[axis], min(axis, WIDTH)
-        model.measurement_noise = measurement[kind] ** 2 * model.scale
-        model.position_noise = position[kind] ** 2 * model.scale * model.process_scale
-        model.velocity_noise = velocity[kind] ** 2 * model.scale * model.process_scale
-    for axis in (X, Y):
-        models[axis].speed_noise = settings.speed_noise**2 * models[axis].process_scale
-        models[axis].damping = settings.damping * np.sqrt(models[axis].velocity_noise)
+def set_variances(settings: Record, model: Record) -> None:
+    """The model gets the preset's variances, times what it has learnt."""
+    measured = _by_axis(
+        settings.measurement_noise_x, settings.measurement_noise_y, settings.measurement_noise_size
+    )
+    position = _by_axis(settings.position_noise_x, settings.position_noise_y, settings.position_noise_size)
+    velocity = _by_axis(settings.velocity_noise_x, settings.velocity_noise_y, settings.velocity_noise_size)
+    scale_variances(model, measured, position, velocity)
+    put(model.speed_noise, by_centre_and_size(settings.speed_noise**2, 0.0) * lanes_of(model.process_scale))
+    put(model.damping, settings.damping * np.sqrt(lanes_of(model.velocity_noise)))
+
+
+@inlined
+def _by_axis(x: float, y: float, size: float) -> Value:
+    return lanes_of((x, y, size, size))
+
+
+@inlined
+def scale_variances(model: Record, measured: Value, position: Value, velocity: Value) -> None:
+    """From the preset's deviations."""
+    scale, process_scale = lanes_of(model.scale), lanes_of(model.process_scale)
+    put(model.measurement_noise, measured**2 * scale)
+    put(model.position_noise, position**2 * scale * process_scale)
+    put(model.velocity_noise, velocity**2 * scale * process_scale)
 
 
 @inlined
 def note_innovations(
-    settings: Record, models: np.ndarray, predicted: np.ndarray, track: Record, box: Box, confidence: float
+    settings: Record, model: Record, predicted: Record, track: Record, box: Box, confidence: float
 ) -> None:
-    measured, stray = centre_and_size(box), weakness_factor(settings, confidence)
-    signs, has_signs = 0, track.innovation_signs != NO_SIGNS
-    for axis in range(4):
-        model, innovation = models[axis], measured[axis] - predicted[axis].position
-        noise = model.measurement_noise * (stray * measured[WIDTH + axis % 2]) ** 2
-        model.innovations += min(innovation * innovation / (predicted[axis].variance + noise), MAX_INNOVATION)
-        signs |= (innovation > 0) << axis
-        model.autocorrelation += has_signs * (1 - 2 * ((signs ^ track.innovation_signs) >> axis & 1))
-        model.samples += 1
-    track.innovation_signs = signs
+    measured, noise = measurement(settings, model, box, confidence)
+    innovation, before = measured - lanes_of(predicted.position), track.innovation_signs
+    track.innovation_signs = as_bits(innovation > 0)
+    flips = before ^ track.innovation_signs
+    agreement = where(lanes_of((flips & 1, flips & 2, flips & 4, flips & 8)) > 0, -1.0, 1.0)
+    add_sample(model, innovation, lanes_of(predicted.variance) + noise, agreement * (before != NO_SIGNS))
 
 
 @inlined
-def learn_noise(settings: Record, scene: Record, models: np.ndarray) -> None:
-    """Nudge each model by this frame's innovations."""
-    samples = models[0].samples
-    if samples == 0:
-        return
-    scene.noise_samples += samples / (samples + HALF_RATE_SAMPLES)
-    rate = learning_rate(settings, scene, samples)
-    for axis in range(4):
-        aim = settings.centre_autocorrelation if axis < WIDTH else settings.size_autocorrelation
-        aim += settings.clutter_autocorrelation * scene.clutter
-        learn_model(models[axis], rate, settings.usual_innovation, aim)
+def add_sample(model: Record, innovation: Value, variance: Value, agreement: Value) -> None:
+    """`agreement` is 1 where the innovation has kept its sign, and -1 where it has flipped."""
+    put(model.innovations, lanes_of(model.innovations) + smaller(innovation**2 / variance, MAX_INNOVATION))
+    put(model.autocorrelation, lanes_of(model.autocorrelation) + agreement)
+    model.samples += 1
 
 
 @inlined
-def learning_rate(settings: Record, scene: Record, samples: float) -> float:
-    share = samples / (samples + HALF_RATE_SAMPLES)
-    return share * (settings.learning_rate + FIRST_RATE * FIRST_FRAMES / (FIRST_FRAMES + scene.noise_samples))
+def learn_noise(settings: Record, scene: Record, model: Record) -> None:
+    """Nudge the model by this frame's innovations."""
+    scene.noise_samples += model.samples / (model.samples + HALF_RATE_SAMPLES)
+    aim = by_centre_and_size(settings.centre_autocorrelation, settings.size_autocorrelation)
+    aim += settings.clutter_autocorrelation * scene.clutter
+    learn_model(settings, scene, model, settings.usual_innovation, aim)
 
 
 @inlined
-def learn_model(model: Record, rate: float, usual_innovation: float, autocorrelation: float) -> None:
+def learn_model(
+    settings: Record, scene: Record, model: Record, usual_innovation: float, autocorrelation: Value
+) -> None:
     """Nudge a model toward the two aims, and clear its sums."""
-    usual, lag = usual_innovation * model.samples, model.autocorrelation / model.samples - autocorrelation
-    model.scale = _nudged(model.scale, rate * (model.innovations - usual) / (model.innovations + usual))
-    model.process_scale = _nudged(model.process_scale, rate * lag)
-    model.innovations = model.autocorrelation = model.samples = 0.0
+    if model.samples == 0:
+        return
+    share = model.samples / (model.samples + HALF_RATE_SAMPLES)
+    rate = share * (settings.learning_rate + FIRST_RATE * FIRST_FRAMES / (FIRST_FRAMES + scene.noise_samples))
+    innovations, usual = lanes_of(model.innovations), usual_innovation * model.samples
+    _nudge(model.scale, rate * (innovations - usual) / (innovations + usual))
+    _nudge(model.process_scale, rate * (lanes_of(model.autocorrelation) / model.samples - autocorrelation))
+    put(model.innovations, 0.0)
+    put(model.autocorrelation, 0.0)
+    model.samples = 0.0
 
 
 @inlined
-def _nudged(factor: float, change: float) -> float:
-    return min(max(factor * (1 + max(change, -0.5)), 1 / MAX_FACTOR), MAX_FACTOR)
+def _nudge(factors: np.ndarray, change: Value) -> None:
+    put(factors, smaller(larger(lanes_of(factors) * (1 + larger(change, -0.5)), 1 / MAX_FACTOR), MAX_FACTOR))

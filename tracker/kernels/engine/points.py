@@ -9,9 +9,10 @@ import numpy as np
 
 from tracker.kernels.assignment.sparse import UNMATCHED
 from tracker.kernels.compiler import inlined
-from tracker.kernels.engine.kalman import update_axis, weakness_factor
+from tracker.kernels.engine.kalman import by_centre_and_size, set_state, update_axes, weakness_factor
 from tracker.kernels.engine.lifecycle import last_box
 from tracker.kernels.engine.state import HEIGHT, NO_SIGNS, WIDTH, Engine
+from tracker.kernels.lanes import lanes_of
 from tracker.kernels.records import Record, X, Y
 
 SIDE_DEVIATIONS = 16.0  # So a point that only jitters stays within a quarter of its side, and is stationary.
@@ -44,7 +45,7 @@ def measure_first_lengths(engine: Engine, motion: Record) -> None:
         _note_spacing(engine, motion, FIRST_SAMPLES)
         for slot in range(scene.tracks):
             axes = engine.filters[slot]
-            start_point(engine.settings[0], motion, axes, axes[X].position, axes[Y].position, 1.0)
+            start_point(engine.settings[0], motion, axes, axes.position[X], axes.position[Y], 1.0)
 
 
 @inlined
@@ -88,55 +89,48 @@ def _jitter(settings: Record, motion: Record, side: float, confidence: float) ->
 
 @inlined
 def start_point(
-    settings: Record, motion: Record, axes: np.ndarray, x: float, y: float, confidence: float
+    settings: Record, motion: Record, axes: Record, x: float, y: float, confidence: float
 ) -> None:
     side = SIDE_DEVIATIONS * motion.deviation
     speed = settings.point_first_steps * max(motion.step, motion.deviation) / motion.period
-    for axis in (X, Y):
-        state = axes[axis]
-        state.position, state.velocity, state.covariance = (x, y)[axis], 0.0, 0.0
-        state.variance, state.velocity_variance = _jitter(settings, motion, side, confidence), speed**2
-        axes[axis + 2].position = side
+    variance = by_centre_and_size(_jitter(settings, motion, side, confidence), 0.0)
+    set_state(axes, (lanes_of((x, y, side, side)), 0.0, variance, 0.0, by_centre_and_size(speed**2, 0.0)))
 
 
 @inlined
-def predict_point(
-    settings: Record, motion: Record, axes: np.ndarray, predicted: np.ndarray, seconds: float
-) -> None:
+def predict_point(settings: Record, motion: Record, axes: Record, predicted: Record, seconds: float) -> None:
     """Both axes have the same variances. A fast point is less sure to keep its course."""
-    x, side, drag = axes[X], axes[WIDTH].position, motion.drag
+    side, drag = axes.position[WIDTH], motion.drag
     memory = motion.period / drag  # the seconds in which a velocity fades
     kept = np.exp(-seconds / memory)
     travel = memory * (1 - kept)
     change = (side * (1 + drag) / (SIDE_DEVIATIONS * motion.period)) ** 2 / (1 + motion.jitter)
-    change += settings.point_speed_noise**2 * (x.velocity**2 + axes[Y].velocity ** 2)
+    change += settings.point_speed_noise**2 * (axes.velocity[X] ** 2 + axes.velocity[Y] ** 2)
     speeds = change / (2 * drag)  # the variance of the velocity in the long run
-    carried = x.covariance + travel * x.velocity_variance
-    variance = x.variance + travel * (x.covariance + carried)
+    carried = axes.covariance[X] + travel * axes.velocity_variance[X]
+    variance = axes.variance[X] + travel * (axes.covariance[X] + carried)
     variance += speeds * abs(2 * memory * (seconds - travel) - travel**2)
     covariance = kept * carried + speeds * travel * (1 - kept)
-    velocity_variance = kept**2 * x.velocity_variance + speeds * (1 - kept**2)
+    velocity_variance = kept**2 * axes.velocity_variance[X] + speeds * (1 - kept**2)
     for axis in (X, Y):
-        state = predicted[axis]
-        state.position = axes[axis].position + travel * axes[axis].velocity
-        state.velocity = kept * axes[axis].velocity
-        state.variance, state.covariance, state.velocity_variance = variance, covariance, velocity_variance
-        predicted[axis + 2].position = side
+        predicted.position[axis] = axes.position[axis] + travel * axes.velocity[axis]
+        predicted.velocity[axis] = kept * axes.velocity[axis]
+        predicted.variance[axis], predicted.covariance[axis] = variance, covariance
+        predicted.velocity_variance[axis], predicted.position[axis + 2] = velocity_variance, side
 
 
 @inlined
 def update_point(
     settings: Record,
     motion: Record,
-    predicted: np.ndarray,
-    axes: np.ndarray,
+    predicted: Record,
+    axes: Record,
     x: float,
     y: float,
     confidence: float,
 ) -> None:
-    noise = _jitter(settings, motion, predicted[WIDTH].position, confidence)
-    update_axis(predicted[X], axes[X], x - predicted[X].position, noise)
-    update_axis(predicted[Y], axes[Y], y - predicted[Y].position, noise)
+    side = predicted.position[WIDTH]
+    update_axes(predicted, axes, lanes_of((x, y, side, side)), _jitter(settings, motion, side, confidence))
 
 
 @inlined
@@ -144,7 +138,7 @@ def point_prospects(engine: Engine, motion: Record, slot: int) -> tuple[float, f
     """For a track: the variance of its innovation, its odds if that is 0, and how far they stay over even."""
     settings, scene, track = engine.settings[0], engine.scene[0], engine.tracks[slot]
     predicted = engine.predictions[slot]
-    variance = predicted[X].variance + _jitter(settings, motion, predicted[WIDTH].position, 1.0)
+    variance = predicted.variance[X] + _jitter(settings, motion, predicted.position[WIDTH], 1.0)
     spacing = max(motion.spacing, motion.step)
     births = motion.births + settings.point_least_births
     odds = settings.point_odds * spacing**2 / (variance * births)
@@ -170,34 +164,32 @@ def odds_at(odds: float, squared_deviations: float) -> float:
 def follow_point(engine: Engine, motion: Record, slot: int, column: int, is_sample: bool) -> None:
     """Update a track's filters. Its side follows its own innovations, and returns to that of all points."""
     settings, axes, predicted = engine.settings[0], engine.filters[slot], engine.predictions[slot]
-    x, y, side = engine.boxes[column, X], engine.boxes[column, Y], predicted[WIDTH].position
+    x, y, side = engine.boxes[column, X], engine.boxes[column, Y], predicted.position[WIDTH]
     confidence = engine.detections[column].confidence
-    variance = predicted[X].variance + _jitter(settings, motion, side, confidence)
-    squares = ((x - predicted[X].position) ** 2 + (y - predicted[Y].position) ** 2) / variance
+    variance = predicted.variance[X] + _jitter(settings, motion, side, confidence)
+    squares = ((x - predicted.position[X]) ** 2 + (y - predicted.position[Y]) ** 2) / variance
     excess = 2 * squares / (TAILS + squares) - 1  # 0 on average, if the variance is right
     if is_sample:
         _note_sample(motion, engine.tracks[slot], predicted, x, y, excess)
     update_point(settings, motion, predicted, axes, x, y, confidence)
     side *= 1 + settings.point_own_rate * excess
     side += settings.point_shared_rate * (SIDE_DEVIATIONS * motion.deviation - side)
-    axes[WIDTH].position = axes[HEIGHT].position = side
+    axes.position[WIDTH] = axes.position[HEIGHT] = side
 
 
 @inlined
-def _note_sample(
-    motion: Record, track: Record, predicted: np.ndarray, x: float, y: float, excess: float
-) -> None:
+def _note_sample(motion: Record, track: Record, predicted: Record, x: float, y: float, excess: float) -> None:
     """A point that has not moved at all says nothing of how far points move."""
     step = np.sqrt((x - track.last_x1) ** 2 + (y - track.last_y1) ** 2)
     if step == 0:
         return
-    off_x, off_y = x - predicted[X].position, y - predicted[Y].position
+    off_x, off_y = x - predicted.position[X], y - predicted.position[Y]
     signs = (off_x > 0) + 2 * (off_y > 0)
     if track.innovation_signs != NO_SIGNS:
         flips = signs ^ track.innovation_signs
         motion.autocorrelation += 1 - (flips & 1) - (flips >> 1)
     track.innovation_signs = signs
-    motion.overshoot -= np.sign(off_x * predicted[X].velocity + off_y * predicted[Y].velocity)
+    motion.overshoot -= np.sign(off_x * predicted.velocity[X] + off_y * predicted.velocity[Y])
     motion.excess += excess
     motion.steps += step
     motion.samples += 1

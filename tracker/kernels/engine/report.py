@@ -38,7 +38,7 @@ def shown_box(settings: Record, filtered: Box, detected: Box, confidence: float)
 
 @inlined
 def report_track(
-    report: np.ndarray, place: int, track: Record, axes: np.ndarray, box: Box, row: int, now: float
+    report: np.ndarray, place: int, track: Record, axes: Record, box: Box, row: int, now: float
 ) -> None:
     public, details = report[1 + 2 * place], report[2 + 2 * place]
     public[0], public[1], public[2], public[3] = box
@@ -46,7 +46,7 @@ def report_track(
     public[CLASS], public[DETECTION_INDEX] = track.label, row
     details[0], details[1] = track.first_x1, track.first_y1
     details[2], details[3] = track.first_x2, track.first_y2
-    details[VELOCITY_X], details[VELOCITY_Y] = axes[X].velocity, axes[Y].velocity
+    details[VELOCITY_X], details[VELOCITY_Y] = axes.velocity[X], axes.velocity[Y]
     details[AGE], details[STATIONARY] = now - track.born, is_stationary(track)
 
 

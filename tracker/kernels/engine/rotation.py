@@ -8,11 +8,18 @@ import math
 import numpy as np
 
 from tracker.kernels.compiler import inlined
-from tracker.kernels.engine.kalman import centre_and_size, predict_axis, update_axis, weakness_factor
-from tracker.kernels.engine.noise_model import MAX_INNOVATION, learn_model, learning_rate
+from tracker.kernels.engine.kalman import (
+    centre_and_size,
+    predict_axes,
+    set_state,
+    update_axes,
+    weakness_factor,
+)
+from tracker.kernels.engine.noise_model import add_sample, learn_model, scale_variances
 from tracker.kernels.engine.state import ANGLE, BREADTH, LENGTH, Rotation
 from tracker.kernels.geometry.overlap import Box
 from tracker.kernels.geometry.rotated import Rotated, hull, rotated_shape
+from tracker.kernels.lanes import Value, lanes_of, put, where
 from tracker.kernels.records import Record
 
 Form = tuple[float, float, float]  # a box without its place: by LENGTH, BREADTH and ANGLE
@@ -26,9 +33,8 @@ def form_at(forms: np.ndarray, row: int) -> Form:
 
 
 @inlined
-def form_of(axes: np.ndarray) -> Form:
-    """Of one track's (3,) filters."""
-    return axes[LENGTH].position, axes[BREADTH].position, axes[ANGLE].position
+def form_of(axes: Record) -> Form:
+    return axes.position[LENGTH], axes.position[BREADTH], axes.position[ANGLE]
 
 
 @inlined
@@ -57,73 +63,69 @@ def restated(form: Form, like: Form) -> Form:
 
 
 @inlined
-def _unit(form: Form, axis: int) -> float:
-    """What an axis's noise is a share of."""
-    return 1.0 if axis == ANGLE else form[axis]
+def _by_axis(length: float, breadth: float, angle: float) -> Value:
+    """The idle fourth axis repeats the angle, which keeps it finite."""
+    return lanes_of((length, breadth, angle, angle))
 
 
 @inlined
-def set_form_variances(settings: Record, models: np.ndarray) -> None:
-    for axis in range(3):
-        model = models[axis]
-        measurement = settings.angle_measurement_noise if axis == ANGLE else settings.side_measurement_noise
-        process = settings.angle_process_noise if axis == ANGLE else settings.side_process_noise
-        model.measurement_noise = measurement**2 * model.scale
-        model.position_noise = process**2 * model.scale * model.process_scale
+def set_form_variances(settings: Record, model: Record) -> None:
+    measured, process = settings.side_measurement_noise, settings.side_process_noise
+    scale_variances(
+        model,
+        _by_axis(measured, measured, settings.angle_measurement_noise),
+        _by_axis(process, process, settings.angle_process_noise),
+        0.0,
+    )
 
 
 @inlined
-def start_form(settings: Record, models: np.ndarray, axes: np.ndarray, form: Form, confidence: float) -> None:
-    for axis in range(3):
-        state = axes[axis]
-        state.position, state.velocity = form[axis], 0.0
-        state.variance = _measurement_noise(settings, models, form, axis, confidence)
-        state.covariance = state.velocity_variance = state.innovation = 0.0
+def start_form(settings: Record, model: Record, axes: Record, form: Form, confidence: float) -> None:
+    measured, noise = _measurement(settings, model, form, confidence)
+    set_state(axes, (measured, 0.0, noise, 0.0, 0.0))
+    put(axes.innovation, 0.0)
 
 
 @inlined
-def predict_form(models: np.ndarray, axes: np.ndarray, predicted: np.ndarray, seconds: float) -> None:
+def predict_form(model: Record, axes: Record, predicted: Record, seconds: float) -> None:
     """Sides and angles wander, with no velocity: a turn that is carried on through a gap would spin a box."""
-    for axis in range(3):
-        noise = models[axis].position_noise * _unit(form_of(axes), axis) ** 2
-        predict_axis(axes[axis], predicted[axis], 0.0, seconds, (noise, 0.0))
+    noise = lanes_of(model.position_noise) * _by_axis(axes.position[LENGTH], axes.position[BREADTH], 1.0) ** 2
+    predict_axes(axes, predicted, 0.0, seconds, (noise, 0.0))
 
 
 @inlined
 def update_form(
     settings: Record,
-    models: np.ndarray,
-    predicted: np.ndarray,
-    axes: np.ndarray,
+    model: Record,
+    predicted: Record,
+    axes: Record,
     form: Form,
     confidence: float,
     is_sample: bool,
 ) -> None:
-    """Take a restated `form` into (3,) filters, and note a sample's innovations for the noise models."""
-    for axis in range(3):
-        model, innovation = models[axis], form[axis] - predicted[axis].position
-        noise = _measurement_noise(settings, models, form, axis, confidence)
-        if is_sample:
-            model.innovations += min(innovation**2 / (predicted[axis].variance + noise), MAX_INNOVATION)
-            model.autocorrelation += np.sign(innovation * axes[axis].innovation)
-            model.samples += 1
-        update_axis(predicted[axis], axes[axis], innovation, noise)
-        axes[axis].innovation = innovation
+    """Take a restated `form` into the filters, and note a sample's innovations for the noise model."""
+    measured, noise = _measurement(settings, model, form, confidence)
+    innovation = measured - lanes_of(predicted.position)
+    if is_sample:
+        product = innovation * lanes_of(axes.innovation)
+        agreement = where(product > 0, 1.0, where(product < 0, -1.0, 0.0))
+        add_sample(model, innovation, lanes_of(predicted.variance) + noise, agreement)
+    update_axes(predicted, axes, measured, noise)
+    put(axes.innovation, innovation)
 
 
 @inlined
-def _measurement_noise(
-    settings: Record, models: np.ndarray, form: Form, axis: int, confidence: float
-) -> float:
-    return models[axis].measurement_noise * (weakness_factor(settings, confidence) * _unit(form, axis)) ** 2
+def _measurement(settings: Record, model: Record, form: Form, confidence: float) -> tuple[Value, Value]:
+    """A form and its variances. A side's noise is a share of itself."""
+    deviations = weakness_factor(settings, confidence) * _by_axis(form[LENGTH], form[BREADTH], 1.0)
+    return _by_axis(form[LENGTH], form[BREADTH], form[ANGLE]), lanes_of(
+        model.measurement_noise
+    ) * deviations**2
 
 
 @inlined
-def learn_form_noise(settings: Record, scene: Record, models: np.ndarray) -> None:
-    if models[0].samples:
-        rate = learning_rate(settings, scene, models[0].samples)
-        for axis in range(3):
-            learn_model(models[axis], rate, settings.form_innovation, settings.form_autocorrelation)
+def learn_form_noise(settings: Record, scene: Record, model: Record) -> None:
+    learn_model(settings, scene, model, settings.form_innovation, settings.form_autocorrelation)
 
 
 @inlined

@@ -80,11 +80,11 @@ def compare(
     form = restated(form_at(engine.rotation.detected, engine.detections[column].row), form_of(predicted))
     expected, found = placed(form_of(predicted), own), placed(form, box)
     margin = (padding[X] + padding[Y]) / 2
-    variance = predicted[ANGLE].variance + engine.rotation.noise_models[ANGLE].measurement_noise
+    variance = predicted.variance[ANGLE] + engine.rotation.noise_model[0].measurement_noise[ANGLE]
     return (
         rotated_iou(_widened(expected, margin), _widened(found, margin)),
         changes_between(_unturned(seen_from(expected, expected)), _unturned(seen_from(expected, found))),
-        abs(form[ANGLE] - predicted[ANGLE].position) / np.sqrt(variance),
+        abs(form[ANGLE] - predicted.position[ANGLE]) / np.sqrt(variance),
     )
 
 

@@ -16,16 +16,16 @@ LENGTH, BREADTH, ANGLE = range(3)  # of a rotated box; the length lies along the
 NO_VECTORS = np.empty((0, 0), np.float32)
 
 
-# One of a track's four Kalman filters, as it stood when the track was last seen.
-AXIS = record("position velocity variance covariance velocity_variance")
+# A track's four Kalman filters, as they stood when it was last seen. Each field has a number for each axis.
+FILTERS = record(fours="position velocity variance covariance velocity_variance")
 
-# The filter of a rotated box's side or angle, and its last innovation.
-FORM_AXIS = record("innovation position velocity variance covariance velocity_variance")
+# The filters of a rotated box's sides and angle, and their last innovations. The fourth axis is idle.
+FORM_FILTERS = record(fours="innovation position velocity variance covariance velocity_variance")
 
 KEYPOINT = record("x y confidence")
 
-# The amodal box along x or y: the whole object, of which a detection may show only a part.
-AMODAL = record("position velocity side")
+# The amodal box along x and y: the whole object, of which a detection may show only a part.
+AMODAL = record(pairs="position velocity side")
 
 # How clear a look is, and what makes its vector comparable; see appearance.py and vectors.py.
 NORM = "clearness look_scale look_along look_length"
@@ -62,11 +62,12 @@ SCENE = record(
     "invalid_embeddings has_embeddings entries detections camera_moved culprit " + NOTICES,
 )
 
-# One axis of the footage: two learnt factors, the variances that follow from them (measurement noise, and
-# process noise in position and velocity), and sums over this frame's normalised innovations.
+# For each axis: two learnt factors, the variances that follow from them (measurement noise, and process noise
+# in position and velocity), and sums over the normalised innovations of this frame's `samples`.
 NOISE_MODEL = record(
-    "scale process_scale measurement_noise position_noise velocity_noise speed_noise damping "
-    "innovations autocorrelation samples"
+    "samples",
+    fours="scale process_scale measurement_noise position_noise velocity_noise speed_noise damping "
+    "innovations autocorrelation",
 )
 
 # How points move; see points.py. Three lengths: between neighbours, of a step, and of an innovation. Then the
@@ -95,9 +96,9 @@ ENTRY = record("x y velocity_x velocity_y per_x per_y")  # The last two turn len
 
 
 class Rotation(NamedTuple):
-    noise_models: np.ndarray  # (3,) NOISE_MODEL
-    filters: np.ndarray  # (T, 3) FORM_AXIS
-    predictions: np.ndarray  # (T, 3) FORM_AXIS
+    noise_model: np.ndarray  # one NOISE_MODEL
+    filters: np.ndarray  # (T,) FORM_FILTERS
+    predictions: np.ndarray  # (T,) FORM_FILTERS
     detected: np.ndarray  # (D, 3) the forms of this frame's rows
     shown: np.ndarray  # (T, 5) the rotated box of each track in the report
 
@@ -110,16 +111,16 @@ class Poses(NamedTuple):
 class Engine(NamedTuple):
     settings: np.ndarray  # one record, see tracking/settings.py
     scene: np.ndarray  # one SCENE
-    noise_models: np.ndarray  # (4,) NOISE_MODEL
+    noise_model: np.ndarray  # one NOISE_MODEL
     cues: np.ndarray  # (6,) CUE
     borders: np.ndarray  # (4,) BORDER
     entries: np.ndarray  # ENTRY, of the latest tracks
     tracks: np.ndarray  # (T,) TRACK, oldest first
-    filters: FixedRows  # (T, 4) AXIS
-    amodal: FixedRows  # (T, 2) AMODAL
+    filters: np.ndarray  # (T,) FILTERS
+    amodal: np.ndarray  # (T,) AMODAL
     looks: np.ndarray  # (T, W) float32, the mean of each track's recent appearance vectors
     mean_look: np.ndarray  # (W,) float32, of all of them
-    predictions: FixedRows  # (T, 4) AXIS, the filters carried forward to this frame
+    predictions: np.ndarray  # (T,) FILTERS, carried forward to this frame
     detections: FixedRows  # (D,) DETECTION, the usable ones of this frame
     boxes: FixedRows  # (D, 4) their corners
     camera: FixedRows  # (2, 3) the camera's motion into this frame, if scene.camera_moved

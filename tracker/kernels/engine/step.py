@@ -141,7 +141,7 @@ def _predict_all(engine: Engine, last_frame: float, now: float) -> None:
         predict_filters(engine, axes, predicted, ahead, lost)
         predict_rotation(engine, slot, ahead)
         if parked:
-            predicted[X].position, predicted[Y].position = axes[X].position, axes[Y].position
+            predicted.position[X], predicted.position[Y] = axes.position[X], axes.position[Y]
         if lost and settings.weigh_cues and engine.points is None:
             occluded = occluded_shares(settings, engine.amodal[slot], axes)
             predict_amodal(engine.amodal[slot], predicted, occluded, 0.0 if parked else seconds)

@@ -27,7 +27,6 @@ from tracker.kernels.engine.shapes import NO_PADDING, compare, outline
 from tracker.kernels.engine.state import Engine
 from tracker.kernels.geometry.overlap import Box, box_at
 from tracker.kernels.lanes import prefetch
-from tracker.kernels.records import X, Y
 
 SWARM = 2048  # More detections start their tracks from left to right, so that neighbours share the cache.
 PREFETCH_TRACKS = 6
@@ -100,8 +99,8 @@ def _follow(engine: Engine, slot: int, column: int, is_sample: bool, is_leap: bo
     elif track.id == 0:
         overlap = compare(engine, slot, corners(predicted), column, box, NO_PADDING)[0]
     elif is_sample:
-        note_innovations(settings, engine.noise_models, predicted, track, box, confidence)
-    update(settings, engine.noise_models, predicted, engine.filters[slot], box, confidence)
+        note_innovations(settings, engine.noise_model[0], predicted, track, box, confidence)
+    update(settings, engine.noise_model[0], predicted, engine.filters[slot], box, confidence)
     update_rotation(engine, slot, column, is_sample)
     return overlap
 
@@ -143,7 +142,7 @@ def start_tracks(engine: Engine, reported: int, vectors: np.ndarray) -> int:
         start_filters(engine, axes, box, detection.confidence)
         start_rotation(engine, slot, column)
         remember_pose(engine, slot, column)
-        expect_entry(engine, axes[X], axes[Y])
+        expect_entry(engine, axes)
         start_amodal(engine.amodal[slot], axes)
         remember_look(engine, slot, detection, vectors, 0.0)
         note_sighting(track, axes, detection, box, scene.time)
@@ -176,15 +175,12 @@ def end_tracks(engine: Engine, reported: int) -> int:
 @inlined
 def _move_track(engine: Engine, source: int, target: int) -> None:
     engine.tracks[target] = engine.tracks[source]
-    for axis in range(4):
-        engine.filters[target, axis] = engine.filters[source, axis]
-    for axis in (X, Y):
-        engine.amodal[target, axis] = engine.amodal[source, axis]
+    engine.filters[target] = engine.filters[source]
+    engine.amodal[target] = engine.amodal[source]
     for place in range(len(engine.mean_look)):
         engine.looks[target, place] = engine.looks[source, place]
     if engine.rotation is not None:
-        for axis in range(3):
-            engine.rotation.filters[target, axis] = engine.rotation.filters[source, axis]
+        engine.rotation.filters[target] = engine.rotation.filters[source]
     if engine.poses is not None:
         for joint in range(engine.poses.remembered.shape[1]):
             engine.poses.remembered[target, joint] = engine.poses.remembered[source, joint]

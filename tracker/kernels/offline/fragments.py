@@ -12,7 +12,7 @@ from tracker.kernels.engine.motion import predict_filters
 from tracker.kernels.engine.state import NORM, Engine
 from tracker.kernels.engine.vectors import set_centre, squared_length, unit_scale
 from tracker.kernels.offline.smoothing import END, START
-from tracker.kernels.records import X, Y, record
+from tracker.kernels.records import Record, X, Y, record
 
 # What may follow a fragment: the one that the `online` pass put after it, the one that the `reverse` pass
 # did, and any from `later` on.
@@ -88,11 +88,11 @@ def _offer(graph: Graph, first_edge: int, edges: int, column: int, affinity: flo
 
 
 @inlined
-def _within_reach(end: np.ndarray, start: np.ndarray, gap: float) -> bool:
+def _within_reach(end: Record, start: Record, gap: float) -> bool:
     near = True
     for axis in (X, Y):
-        offset = end[axis].position + gap * end[axis].velocity - start[axis].position
-        near &= abs(offset) < REACH_SIDES * (1 + gap) * end[axis + 2].position
+        offset = end.position[axis] + gap * end.velocity[axis] - start.position[axis]
+        near &= abs(offset) < REACH_SIDES * (1 + gap) * end.position[axis + 2]
     return near
 
 
@@ -109,13 +109,13 @@ def _join_cost(
     predict_filters(engine, tips[before, END], predicted, gap, True)
     for axis in (X, Y):
         growth_cost = settings.join_size_cost * engine.cues[EDGES + axis].cost
-        old, new = predicted[axis], start[axis]
-        side = (predicted[axis + 2].position + start[axis + 2].position) / 2
-        offset = abs(old.position - new.position)
-        cost += settings.join_distance_cost * offset / np.sqrt(old.variance + new.variance)
+        side = (predicted.position[axis + 2] + start.position[axis + 2]) / 2
+        offset = abs(predicted.position[axis] - start.position[axis])
+        deviation = np.sqrt(predicted.variance[axis] + start.variance[axis])
+        cost += settings.join_distance_cost * offset / deviation
         sides = min(offset / side, MAX_OFFSET_SIDES)
         cost += settings.join_offset_cost * sides / (1 + gap / 2)
-        cost += growth_cost * abs(predicted[axis + 2].position - start[axis + 2].position) / side
+        cost += growth_cost * abs(predicted.position[axis + 2] - start.position[axis + 2]) / side
     if len(looks.norms):
         cost -= settings.join_look_weight * _likeness(engine, looks, before, after, gap)
     return cost

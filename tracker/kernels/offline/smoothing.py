@@ -46,9 +46,9 @@ def smooth(
 ) -> None:
     """Smooth corners or, with a `rotation`, sides and angles. `variances` is scratch, shaped as `out` is.
 
-    `tips` (F, 2, 4 or 3) gets each fragment's filters at its END and, with time reversed, at its START.
+    `tips` (F, 2) gets each fragment's filters at its END and, with time reversed, at its START.
     """
-    set_variances(engine.settings[0], engine.noise_models)
+    set_variances(engine.settings[0], engine.noise_model[0])
     spare = engine.predictions if rotation is None else rotation.predictions
     predicted, blend = spare[0], spare[1]
     for fragment in range(len(tips)):
@@ -56,13 +56,13 @@ def smooth(
         forward, backward = tips[fragment, END], tips[fragment, START]
         for row in range(first, last + 1):
             _filter_row(engine, rotation, path, forward, predicted, row, max(row - 1, first))
-            for axis in range(len(forward)):
-                out[row, axis], variances[row, axis] = forward[axis].position, forward[axis].variance
+            for axis in range(out.shape[1]):
+                out[row, axis], variances[row, axis] = forward.position[axis], forward.variance[axis]
         for row in range(last, first - 1, -1):
             _filter_row(engine, rotation, path, backward, predicted, row, min(row + 1, last))
-            for axis in range(len(backward)):
+            for axis in range(out.shape[1]):
                 position, variance = out[row, axis], variances[row, axis]
-                blend[axis].position = _weighed(position, variance, predicted[axis], row < last)
+                blend.position[axis] = _weighed(position, variance, predicted, axis, row < last)
             _show_row(engine.settings[0], rotation, path, blend, row, out)
 
 
@@ -86,8 +86,8 @@ def _filter_row(
     engine: Engine,
     rotation: Rotation | None,
     path: Path,
-    axes: np.ndarray,
-    predicted: np.ndarray,
+    axes: Record,
+    predicted: Record,
     row: int,
     previous: int,
 ) -> None:
@@ -101,17 +101,19 @@ def _filter_row(
             predict_filters(engine, axes, predicted, seconds, False)
             update_filters(engine, predicted, axes, box_at(values, row), confidence)
     elif row == previous:
-        start_form(settings, rotation.noise_models, axes, form_at(values, row), confidence)
+        start_form(settings, rotation.noise_model[0], axes, form_at(values, row), confidence)
     else:
         if row > previous:  # The way back finds each form as this leaves it.
             values[row, 0], values[row, 1], values[row, 2] = restated(form_at(values, row), form_of(axes))
-        predict_form(rotation.noise_models, axes, predicted, seconds)
-        update_form(settings, rotation.noise_models, predicted, axes, form_at(values, row), confidence, False)
+        predict_form(rotation.noise_model[0], axes, predicted, seconds)
+        update_form(
+            settings, rotation.noise_model[0], predicted, axes, form_at(values, row), confidence, False
+        )
 
 
 @inlined
 def _show_row(
-    settings: Record, rotation: Rotation | None, path: Path, axes: np.ndarray, row: int, out: np.ndarray
+    settings: Record, rotation: Rotation | None, path: Path, axes: Record, row: int, out: np.ndarray
 ) -> None:
     if rotation is None:
         shown = shown_box(settings, corners(axes), box_at(path.values, row), path.confidences[row])
@@ -121,8 +123,8 @@ def _show_row(
 
 
 @inlined
-def _weighed(position: float, variance: float, backward: Record, has_future: bool) -> float:
+def _weighed(position: float, variance: float, backward: Record, axis: int, has_future: bool) -> float:
     """The forward filter with the backward prediction, since the first has already counted this row's box."""
     if not (has_future and variance > 0):
         return position
-    return position + variance / (variance + backward.variance) * (backward.position - position)
+    return position + variance / (variance + backward.variance[axis]) * (backward.position[axis] - position)
