@@ -291,6 +291,6 @@ if __name__ == "__main__":
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("mode", choices=modes)
-    parser.add_argument("data", type=Path, nargs="?", default=Path("../shared/data"))
+    parser.add_argument("data", type=Path, nargs="?", default=Path("../shared"))
     arguments = parser.parse_args()
-    modes[arguments.mode](arguments.data)
+    modes[arguments.mode](arguments.data / "data")

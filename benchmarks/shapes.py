@@ -1,4 +1,4 @@
-"""Rotated boxes, points and keypoints beside their peers: python benchmarks/shapes.py DATA [SECTION ...]
+"""Rotated boxes, points and keypoints beside their peers: python benchmarks/shapes.py [DATA [SECTION ...]]
 
 The sections are cars, points, animals and scale. The first needs boxmot, and the second trackpy.
 """
@@ -262,4 +262,4 @@ SECTIONS = {"cars": cars, "points": points, "animals": animals, "scale": scale}
 
 if __name__ == "__main__":
     for section in sys.argv[2:] or SECTIONS:
-        SECTIONS[section](Path(sys.argv[1]))
+        SECTIONS[section](Path(sys.argv[1] if len(sys.argv) > 1 else "../shared") / "data")
