@@ -36,8 +36,6 @@ PER_SCENE = ("scene", "noise_model", "cues", "borders", "entries", "mean_look")
 PER_TRACK = ("tracks", "filters", "amodal", "looks")
 
 _FIRST_CUES = np.array([(0.05, 0.7)] * 6, CUE)
-_FIRST_NOISE_MODEL = np.zeros(1, NOISE_MODEL)
-_FIRST_NOISE_MODEL[["scale", "process_scale"]] = 1
 
 
 def new_engine(
@@ -52,7 +50,7 @@ def new_engine(
     return Engine(
         settings=settings,
         scene=np.zeros(1, SCENE),
-        noise_model=_FIRST_NOISE_MODEL.copy(),
+        noise_model=_new_noise_model(),
         cues=_FIRST_CUES.copy(),
         borders=first_borders(shape),
         entries=np.zeros(32, ENTRY),
@@ -82,10 +80,16 @@ def first_borders(shape: str) -> np.ndarray:
     return np.array([(position, NO_BORDER) for position in (origin, origin, NO_BORDER, NO_BORDER)], BORDER)
 
 
+def _new_noise_model() -> np.ndarray:
+    model = np.zeros(1, NOISE_MODEL)
+    model["scale"] = model["process_scale"] = 1
+    return model
+
+
 def _new_rotation(tracks: int, detections: int) -> Rotation:
     filters, predictions = np.zeros((2, tracks), FORM_FILTERS)
     return Rotation(
-        _FIRST_NOISE_MODEL.copy(), filters, predictions, np.zeros((detections, 3)), np.zeros((tracks, 5))
+        _new_noise_model(), filters, predictions, np.zeros((detections, 3)), np.zeros((tracks, 5))
     )
 
 
