@@ -134,7 +134,7 @@ def plot(sets: Sets) -> None:
         axes.annotate(name, point, (7, -3), textcoords="offset points", fontsize=8)
     axes.set(
         xscale="log",
-        xlim=(2e2, 1e6),
+        xlim=(2e2, 2e6),
         xlabel="Frames a second",
         ylabel="HOTA",
         title="mot17, boxes only, at defaults",

@@ -322,4 +322,5 @@ SECTIONS = {
 
 if __name__ == "__main__":
     for section in sys.argv[1:] or SECTIONS:
+        rng = np.random.default_rng(0)  # The same boxes in any order: powerboxes panics on some others.
         SECTIONS[section]()

@@ -36,7 +36,7 @@ RANGES = {"smoothing": NUMBERS["smoothing"], "lost_seconds": NUMBERS["lost_secon
 FIXED = {"follow_camera", "weigh_cues", "weak_score", "weak_overlap", "score_fusion", "tentative_cost"}
 FIXED |= {"class_cost", "cut_below", "leap_sides", "leap_steps", "leap_slack", "usual_cost", "max_smoothing"}
 OTHER_SHAPES = ("angle_", "side_", "form_", "turn_", "rotated_", "point_", "pose_", "leap_pose_")
-FIXED |= {name for name in WEIGHTS if name.startswith(OTHER_SHAPES)}
+FIXED |= {name for name in WEIGHTS if name.startswith(OTHER_SHAPES) or "look_" in name}  # Boxes cannot tell.
 FIXED |= {name for name in WEIGHTS if name.endswith("_y")}  # These follow their twins along x.
 OFFLINE = [
     name for name in WEIGHTS if name.startswith(("join_", "blip_", "fill_", "tip_")) or "_vote" in name

@@ -64,7 +64,8 @@ def cases() -> Iterator[tuple[str, Layout, dict[str, np.ndarray]]]:
     yield "YOLOX, 640", layout, {"output": table}
     boxes, scores = predictions(300, 80)
     table = np.column_stack([boxes[:, :2], boxes[:, :2] + boxes[:, 2:], scores.max(1), scores.argmax(1)])
-    yield "End to end, 640", Layout(letterbox, layouts.decode_end_to_end), {"output": table}
+    decode = partial(layouts.decode_end_to_end, is_centred=False)
+    yield "End to end, 640", Layout(letterbox, decode), {"output": table}
     outputs = {"boxes": boxes / 640, "logits": np.log(scores / (1 - scores))}
     decode = partial(layouts.decode_detr, boxes="boxes", logits="logits", softmax=False)
     yield "RT-DETR, 640", Layout(Preparation(SIZE, "stretch"), decode), outputs
