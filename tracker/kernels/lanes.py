@@ -166,8 +166,10 @@ def _call(name: str, _: Any, builder: Any, __: Any, *values: Any) -> Any:
 
 
 def _comparison(a: Any, b: Any) -> Any:
+    if not _has_lanes((a, b)):
+        return None
     both = _common(a, b)
-    return _Lanes(types.boolean, both.count)(both, both) if _has_lanes((a, b)) else None
+    return _Lanes(types.boolean, both.count)(both, both)
 
 
 def _compare(symbol: str, _: Any, builder: Any, signature: Any, a: Any, b: Any) -> Any:

@@ -38,7 +38,7 @@ def corners(axes: Record) -> Box:
 
 
 @inlined
-def state_of(axes: Record) -> State:
+def _state_of(axes: Record) -> State:
     position, velocity, variance = lanes_of(axes.position), lanes_of(axes.velocity), lanes_of(axes.variance)
     return position, velocity, variance, lanes_of(axes.covariance), lanes_of(axes.velocity_variance)
 
@@ -55,7 +55,7 @@ def set_state(axes: Record, state: State) -> None:
 @inlined
 def predict_axes(axes: Record, predicted: Record, travel: Value, seconds: float, noise: ProcessNoise) -> None:
     """Move for `travel` seconds while `seconds` of process noise gather."""
-    position, velocity, variance, covariance, velocity_variance = state_of(axes)
+    position, velocity, variance, covariance, velocity_variance = _state_of(axes)
     carried, gathered = covariance + travel * velocity_variance, noise[1] * seconds
     spread = travel * (covariance + carried + gathered * travel * (1 / 3))
     put(predicted.position, position + travel * velocity)
@@ -68,7 +68,7 @@ def predict_axes(axes: Record, predicted: Record, travel: Value, seconds: float,
 @inlined
 def update_axes(predicted: Record, axes: Record, measured: Value, measurement_noise: Value) -> None:
     """Blend a prediction with a measurement."""
-    position, velocity, variance, covariance, velocity_variance = state_of(predicted)
+    position, velocity, variance, covariance, velocity_variance = _state_of(predicted)
     innovation, precision = measured - position, 1 / (variance + measurement_noise)
     gain, velocity_gain = variance * precision, covariance * precision
     put(axes.position, position + gain * innovation)
@@ -87,7 +87,8 @@ def weakness_factor(settings: Record, confidence: float) -> float:
 @inlined
 def start(settings: Record, axes: Record, box: Box, confidence: float) -> None:
     """Set filters on a first box, at rest but with an unknown velocity."""
-    measured, sides = centre_and_size(box), _sides(box[2] - box[0], box[3] - box[1])
+    measured = centre_and_size(box)
+    sides = _sides(measured[WIDTH], measured[HEIGHT])
     deviation = settings.first_box_noise * weakness_factor(settings, confidence) * sides
     speed = by_centre_and_size(settings.first_speed, settings.first_growth) * sides
     set_state(axes, (lanes_of(measured), 0.0, deviation**2, 0.0, speed**2))
@@ -129,7 +130,7 @@ def update(
 @inlined
 def widen_toward(predicted: Record, box: Box, unseen: float) -> None:
     """Make predictions so unsure that they will take up a far box, and the velocity that led to it."""
-    position, _, variance, covariance, velocity_variance = state_of(predicted)
+    position, _, variance, covariance, velocity_variance = _state_of(predicted)
     length = 2 * (lanes_of(centre_and_size(box)) - position)
     speed = length / by_centre_and_size(max(unseen, 1e-3), np.inf)
     put(predicted.variance, variance + length**2)
@@ -138,8 +139,13 @@ def widen_toward(predicted: Record, box: Box, unseen: float) -> None:
 
 
 @inlined
+def by_axis(first: float, second: float, last_two: float) -> Value:
+    return lanes_of((first, second, last_two, last_two))
+
+
+@inlined
 def by_centre_and_size(for_centre: float, for_size: float) -> Value:
-    return lanes_of((for_centre, for_centre, for_size, for_size))
+    return by_axis(for_centre, for_centre, for_size)
 
 
 @inlined

@@ -7,7 +7,7 @@ frame mean that the filters lag, and raise the process noise against the measure
 import numpy as np
 
 from tracker.kernels.compiler import inlined
-from tracker.kernels.engine.kalman import by_centre_and_size, measurement
+from tracker.kernels.engine.kalman import by_axis, by_centre_and_size, measurement
 from tracker.kernels.engine.state import NO_SIGNS
 from tracker.kernels.geometry.arithmetic import larger, smaller
 from tracker.kernels.geometry.overlap import Box
@@ -23,19 +23,14 @@ FIRST_RATE, FIRST_FRAMES = 0.6, 10.0  # Learning is quick at first, and half as 
 @inlined
 def set_variances(settings: Record, model: Record) -> None:
     """The model gets the preset's variances, times what it has learnt."""
-    measured = _by_axis(
+    measured = by_axis(
         settings.measurement_noise_x, settings.measurement_noise_y, settings.measurement_noise_size
     )
-    position = _by_axis(settings.position_noise_x, settings.position_noise_y, settings.position_noise_size)
-    velocity = _by_axis(settings.velocity_noise_x, settings.velocity_noise_y, settings.velocity_noise_size)
+    position = by_axis(settings.position_noise_x, settings.position_noise_y, settings.position_noise_size)
+    velocity = by_axis(settings.velocity_noise_x, settings.velocity_noise_y, settings.velocity_noise_size)
     scale_variances(model, measured, position, velocity)
     put(model.speed_noise, by_centre_and_size(settings.speed_noise**2, 0.0) * lanes_of(model.process_scale))
     put(model.damping, settings.damping * np.sqrt(lanes_of(model.velocity_noise)))
-
-
-@inlined
-def _by_axis(x: float, y: float, size: float) -> Value:
-    return lanes_of((x, y, size, size))
 
 
 @inlined
@@ -70,7 +65,7 @@ def add_sample(model: Record, innovation: Value, variance: Value, agreement: Val
 @inlined
 def learn_noise(settings: Record, scene: Record, model: Record) -> None:
     """Nudge the model by this frame's innovations."""
-    scene.noise_samples += model.samples / (model.samples + HALF_RATE_SAMPLES)
+    scene.noise_samples += _frame_weight(model)
     aim = by_centre_and_size(settings.centre_autocorrelation, settings.size_autocorrelation)
     aim += settings.clutter_autocorrelation * scene.clutter
     learn_model(settings, scene, model, settings.usual_innovation, aim)
@@ -83,14 +78,19 @@ def learn_model(
     """Nudge a model toward the two aims, and clear its sums."""
     if model.samples == 0:
         return
-    share = model.samples / (model.samples + HALF_RATE_SAMPLES)
-    rate = share * (settings.learning_rate + FIRST_RATE * FIRST_FRAMES / (FIRST_FRAMES + scene.noise_samples))
+    rate = settings.learning_rate + FIRST_RATE * FIRST_FRAMES / (FIRST_FRAMES + scene.noise_samples)
+    rate *= _frame_weight(model)
     innovations, usual = lanes_of(model.innovations), usual_innovation * model.samples
     _nudge(model.scale, rate * (innovations - usual) / (innovations + usual))
     _nudge(model.process_scale, rate * (lanes_of(model.autocorrelation) / model.samples - autocorrelation))
     put(model.innovations, 0.0)
     put(model.autocorrelation, 0.0)
     model.samples = 0.0
+
+
+@inlined
+def _frame_weight(model: Record) -> float:
+    return model.samples / (model.samples + HALF_RATE_SAMPLES)
 
 
 @inlined

@@ -9,10 +9,9 @@ import numpy as np
 
 from tracker.kernels.assignment.sparse import UNMATCHED
 from tracker.kernels.compiler import inlined
-from tracker.kernels.engine.kalman import by_centre_and_size, set_state, update_axes, weakness_factor
+from tracker.kernels.engine.kalman import by_axis, by_centre_and_size, set_state, update_axes, weakness_factor
 from tracker.kernels.engine.lifecycle import last_box
 from tracker.kernels.engine.state import HEIGHT, NO_SIGNS, WIDTH, Engine
-from tracker.kernels.lanes import lanes_of
 from tracker.kernels.records import Record, X, Y
 
 SIDE_DEVIATIONS = 16.0  # So a point that only jitters stays within a quarter of its side, and is stationary.
@@ -94,7 +93,7 @@ def start_point(
     side = SIDE_DEVIATIONS * motion.deviation
     speed = settings.point_first_steps * max(motion.step, motion.deviation) / motion.period
     variance = by_centre_and_size(_jitter(settings, motion, side, confidence), 0.0)
-    set_state(axes, (lanes_of((x, y, side, side)), 0.0, variance, 0.0, by_centre_and_size(speed**2, 0.0)))
+    set_state(axes, (by_axis(x, y, side), 0.0, variance, 0.0, by_centre_and_size(speed**2, 0.0)))
 
 
 @inlined
@@ -130,7 +129,7 @@ def update_point(
     confidence: float,
 ) -> None:
     side = predicted.position[WIDTH]
-    update_axes(predicted, axes, lanes_of((x, y, side, side)), _jitter(settings, motion, side, confidence))
+    update_axes(predicted, axes, by_axis(x, y, side), _jitter(settings, motion, side, confidence))
 
 
 @inlined

@@ -9,6 +9,7 @@ import numpy as np
 
 from tracker.kernels.compiler import inlined
 from tracker.kernels.engine.kalman import (
+    by_axis,
     centre_and_size,
     predict_axes,
     set_state,
@@ -63,18 +64,12 @@ def restated(form: Form, like: Form) -> Form:
 
 
 @inlined
-def _by_axis(length: float, breadth: float, angle: float) -> Value:
-    """The idle fourth axis repeats the angle, which keeps it finite."""
-    return lanes_of((length, breadth, angle, angle))
-
-
-@inlined
 def set_form_variances(settings: Record, model: Record) -> None:
     measured, process = settings.side_measurement_noise, settings.side_process_noise
     scale_variances(
         model,
-        _by_axis(measured, measured, settings.angle_measurement_noise),
-        _by_axis(process, process, settings.angle_process_noise),
+        by_axis(measured, measured, settings.angle_measurement_noise),
+        by_axis(process, process, settings.angle_process_noise),
         0.0,
     )
 
@@ -89,7 +84,7 @@ def start_form(settings: Record, model: Record, axes: Record, form: Form, confid
 @inlined
 def predict_form(model: Record, axes: Record, predicted: Record, seconds: float) -> None:
     """Sides and angles wander, with no velocity: a turn that is carried on through a gap would spin a box."""
-    noise = lanes_of(model.position_noise) * _by_axis(axes.position[LENGTH], axes.position[BREADTH], 1.0) ** 2
+    noise = lanes_of(model.position_noise) * by_axis(axes.position[LENGTH], axes.position[BREADTH], 1.0) ** 2
     predict_axes(axes, predicted, 0.0, seconds, (noise, 0.0))
 
 
@@ -117,10 +112,9 @@ def update_form(
 @inlined
 def _measurement(settings: Record, model: Record, form: Form, confidence: float) -> tuple[Value, Value]:
     """A form and its variances. A side's noise is a share of itself."""
-    deviations = weakness_factor(settings, confidence) * _by_axis(form[LENGTH], form[BREADTH], 1.0)
-    return _by_axis(form[LENGTH], form[BREADTH], form[ANGLE]), lanes_of(
-        model.measurement_noise
-    ) * deviations**2
+    deviations = weakness_factor(settings, confidence) * by_axis(form[LENGTH], form[BREADTH], 1.0)
+    variances = lanes_of(model.measurement_noise) * deviations**2
+    return by_axis(form[LENGTH], form[BREADTH], form[ANGLE]), variances
 
 
 @inlined

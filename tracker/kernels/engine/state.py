@@ -19,7 +19,8 @@ NO_VECTORS = np.empty((0, 0), np.float32)
 # A track's four Kalman filters, as they stood when it was last seen. Each field has a number for each axis.
 FILTERS = record(fours="position velocity variance covariance velocity_variance")
 
-# The filters of a rotated box's sides and angle, and their last innovations. The fourth axis is idle.
+# The filters of a rotated box's sides and angle, and their last innovations. The idle fourth axis repeats the
+# angle, which keeps it finite.
 FORM_FILTERS = record(fours="innovation position velocity variance covariance velocity_variance")
 
 KEYPOINT = record("x y confidence")
