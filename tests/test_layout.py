@@ -7,8 +7,8 @@ import pytest
 from tests.conftest import ROOT
 
 ORDER = [
-    *("limits", "errors", "columns", "masks", "extras", "data", "files", "points", "config", "kernels"),
-    *("boxes", "formats", "video", "detectors", "tracking", "analytics", "evaluation", "settings"),
+    *("limits", "errors", "columns", "masks", "extras", "labelling", "data", "files", "points", "config"),
+    *("kernels", "boxes", "formats", "video", "detectors", "tracking", "analytics", "evaluation", "settings"),
     *("pipeline", "outputs", "run", "annotation", "watch", "scene", "live", "cli"),
 ]
 FOR_ANY_STAGE = {"tracker.__version__", "tracker.outputs.progress.progress_bar"}  # They know no frames.

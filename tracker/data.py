@@ -25,6 +25,7 @@ from tracker.columns import (
     VELOCITY_Y,
 )
 from tracker.extras import format_of, gathered, hulls, joined_extras
+from tracker.labelling import with_ids
 
 if TYPE_CHECKING:
     import polars
@@ -295,15 +296,7 @@ class Tracks(_Rows, _ToDataFrame):
     def label(self, detections: Any) -> Any:
         """The tracked rows of what supervision or Ultralytics gave to `update`, with their ids set."""
         detected = self.detection_index != NO_DETECTION
-        tracked, ids = detections[self.detection_index[detected]], self.ids[detected]
-        if hasattr(tracked, "is_track"):
-            return _with_id_column(tracked, ids)
-        if hasattr(tracked, "obb"):
-            name = "boxes" if tracked.obb is None else "obb"
-            setattr(tracked, name, _with_id_column(getattr(tracked, name), ids))
-        else:
-            tracked.tracker_id = ids
-        return tracked
+        return with_ids(detections[self.detection_index[detected]], self.ids[detected])
 
     def end(self, ids: Sequence[int] | np.ndarray) -> Self:
         """List more ids in `ended`."""
@@ -341,15 +334,3 @@ class Tracks(_Rows, _ToDataFrame):
         if count := len(self):
             return np.ndarray((count, 8), np.float64, self.report, ROW_BYTES * first, (2 * ROW_BYTES, 8))
         return np.empty((0, 8))
-
-
-def _with_id_column(boxes: Any, ids: np.ndarray) -> Any:
-    """Ultralytics' `Boxes` and `OBB` have the id before the score and class. Halves would round it."""
-    data = boxes.data[:, [*range(boxes.data.shape[1] - 2 - boxes.is_track), -2, -2, -1]]
-    if isinstance(data, np.ndarray):
-        data = data.astype(np.float32)
-        data[:, -3] = ids
-    else:
-        data = data.float()
-        data[:, -3] = data.new_tensor(ids)
-    return type(boxes)(data, boxes.orig_shape)
